@@ -1,0 +1,3 @@
+from gpsserve.cli.main import main
+
+main()

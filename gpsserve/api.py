@@ -1,0 +1,104 @@
+"""The public Python interface. Each method imports what it needs, so loading a grove stays light."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from gpsserve.arrays import Floats
+from gpsserve.files import FilePath
+from gpsserve.grove import grove as stored
+from gpsserve.grove.file import load_grove, save_grove
+from gpsserve.grove.selection import Selector, select
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def train(data: Any, target: Any, *, encoding: str | None = None, **options: Any) -> Grove:
+    """Train on a file, a frame or a matrix.
+
+    `target` and `weight` are each a column's name or a vector. The other options are those of
+    `gpsserve train`, with underscores for hyphens: see docs/options.md.
+    """
+    from gpsserve.tables.sources import open_table
+    from gpsserve.training.train import train_grove
+
+    return Grove(train_grove(open_table(data, encoding=encoding), target, **options))
+
+
+def load(path: FilePath) -> Grove:
+    return Grove(load_grove(path))
+
+
+class Grove:
+    """Every point of every path of one training run."""
+
+    def __init__(self, grove: stored.Grove) -> None:
+        self._grove = grove
+
+    def save(self, path: FilePath) -> None:
+        save_grove(self._grove, path)
+
+    def select(self, **selector: Any) -> Model:
+        """Pick a point by `elasticity`, `path`, `point`, `size`, `by`, `sample` and `one_se`.
+
+        With none of them it is the optimal point.
+        """
+        return Model(select(self._grove, Selector(**selector)))
+
+    def __repr__(self) -> str:
+        paths = ", ".join(path.name for path in self._grove.paths)
+        return f"<gpsserve.Grove of {self._grove.target.name!r} ({self._grove.family}): {paths}>"
+
+
+class Model:
+    """One point of a grove, ready to score and to translate."""
+
+    def __init__(self, point: stored.Point) -> None:
+        self._model = model = point.model()
+        self._predictors = point.grove.preparation.predictors
+        self.path = model.origin.path
+        self.elasticity = model.origin.elasticity
+        self.point = model.origin.point
+        self.size = len(model.terms)
+        self.metrics = model.origin.metrics
+        self.event = model.target.event
+        self.inputs = [item.name for item in model.inputs]
+
+    @property
+    def constant(self) -> float:
+        return self._model.constant
+
+    @property
+    def coefficients(self) -> dict[str, float]:
+        return dict(zip(self._model.term_names, self._model.coefficients, strict=True))
+
+    @property
+    def fingerprint(self) -> str:
+        return self._model.fingerprint
+
+    def predict(self, data: Any, *, encoding: str | None = None) -> Floats:
+        """Give RESPONSE for a file, a frame, or a matrix with the training predictors in their order."""
+        from gpsserve.tables.records import read_records
+        from gpsserve.tables.sources import open_table
+
+        table = open_table(data, encoding=encoding, matrix_names=self._predictors)
+        return self._model.score(read_records(table, self._model)).response
+
+    def score(self, data: Any, *, target: str | None = None, encoding: str | None = None) -> pd.DataFrame:
+        """Give the columns of `gpsserve score`. `target` names the observed column, if renamed."""
+        from gpsserve.tables.scores import score_table
+        from gpsserve.tables.sources import open_table
+
+        table = open_table(data, encoding=encoding, matrix_names=self._predictors)
+        return score_table(table, self._model, target=target)
+
+    def translate(self, to: str, **options: Any) -> str:
+        """Give the model as "sas", "c", "java", "pmml" or "sql", with the options of `gpsserve translate`."""
+        from gpsserve.translate.translate import translate
+
+        return translate(self._model, to, **options)
+
+    def __repr__(self) -> str:
+        target = self._model.target.name
+        return f"<gpsserve.Model of {target!r}: {self.path} path, point {self.point}, size {self.size}>"

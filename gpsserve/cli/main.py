@@ -1,0 +1,62 @@
+"""The `gpsserve` command: finds the subcommand, and turns faults into messages and exit statuses."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from gpsserve.errors import GpsserveError, quoted
+
+# Each is a function of the same name in a module of the same name.
+COMMANDS = ("demo", "train", "show", "score", "translate", "serve")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"gpsserve {version('gpsserve')}")
+        raise typer.Exit
+
+
+def _gpsserve(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Train regularized regression paths, then score, translate or serve any model on them."""
+
+
+def build_app(arguments: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        epilog="Start with: gpsserve demo",
+    )
+    app.callback()(_gpsserve)
+    # Only the command that is called gets imported, which keeps start-up short.
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(getattr(import_module(f"gpsserve.cli.{name}"), name))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        build_app(arguments)(arguments, prog_name="gpsserve")
+    except GpsserveError as error:
+        _fail(str(error), 2)
+    except MemoryError:
+        _fail("This machine ran out of memory.", 1)
+    except OSError as error:
+        cause = error.strerror or str(error)
+        _fail(f"{cause}: {quoted(os.fsdecode(error.filename), 200)}." if error.filename else f"{cause}.", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,70 @@
+"""Parameters that several commands share, and a way to make them from declarations."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gpsserve.grove.selection import Selector
+
+Command = Callable[..., None]
+
+GroveFile = Annotated[Path, typer.Argument(metavar="GROVE", help="A grove saved by train.")]
+DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with a header row.")]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        "--encoding", metavar="NAME", help="The data file's encoding, if not UTF-8, such as cp1252."
+    ),
+]
+
+
+def declared_option(name: str, kind: Any, default: Any, **settings: Any) -> inspect.Parameter:
+    option = typer.Option(f"--{name.rstrip('_').replace('_', '-')}", **settings)
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+    )
+
+
+def gathering(
+    name: str, options: Sequence[inspect.Parameter], build: Callable[..., Any]
+) -> Callable[[Command], Command]:
+    """Show `options` in place of a command's parameter `name`, which receives `build` of their values."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**values: Any) -> None:
+            group = {option.name: values.pop(option.name) for option in options}
+            command(**values, **{name: build(**group)})
+
+        own = [
+            parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+            for parameter in inspect.signature(command).parameters.values()
+            if parameter.name != name
+        ]
+        gathered.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
+        gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in (*own, *options)}
+        return gathered
+
+    return decorate
+
+
+with_selector = gathering(
+    "selector",
+    [
+        declared_option(
+            item.name,
+            item.type,
+            item.default,
+            metavar=item.metadata["metavar"],
+            help=item.metadata["help"],
+            rich_help_panel="Selecting a point (the optimal one if none is given)",
+        )
+        for item in fields(Selector)
+    ],
+    Selector,
+)

@@ -1,0 +1,1 @@
+"""Paths and their points, selecting a point, and the file format."""

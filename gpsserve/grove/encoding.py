@@ -1,0 +1,83 @@
+"""From a grove to the plain values of its file. docs/grove-format.md gives the layout."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpsserve.grove.grove import Grove
+from gpsserve.grove.paths import Path
+from gpsserve.model.inputs import Input, Levels, NumberInput
+from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue
+
+FLOATS = np.dtype("<f8")
+COUNTS = np.dtype("<u4")
+
+
+def encode_grove(grove: Grove) -> dict[str, Any]:
+    positions = {item.name: position for position, item in enumerate(grove.inputs)}
+    classes, preparation = grove.target.classes, grove.preparation
+    return {
+        "target": {"name": grove.target.name, "classes": _levels(classes) if classes else None},
+        "family": grove.family,
+        "link": grove.link,
+        "inputs": [_input(item) for item in grove.inputs],
+        "terms": [[_factor(factor, positions[factor.input]) for factor in term] for term in grove.terms],
+        "term_spreads": _packed(grove.term_spreads),
+        "samples": {name: {"rows": sample.rows, "ssy": sample.ssy} for name, sample in grove.samples.items()},
+        "paths": [_path(path) for path in grove.paths],
+        "preparation": {
+            "predictors": list(preparation.predictors),
+            "left_out": dict(preparation.left_out),
+            "dropped_rows": dict(preparation.dropped_rows),
+            "filled_values": preparation.filled_values,
+        },
+        "options": dict(grove.options),
+        "settings": dict(grove.settings),
+    }
+
+
+def _packed(values: ArrayLike, dtype: np.dtype[Any] = FLOATS) -> bytes:
+    return np.asarray(values).astype(dtype).tobytes()
+
+
+def _packed_metrics(metrics: Mapping[str, ArrayLike]) -> dict[str, bytes]:
+    return {name: _packed(values) for name, values in metrics.items()}
+
+
+def _levels(levels: Levels) -> dict[str, Any]:
+    return {"numeric": levels.numeric, "levels": [[level.name, level.matches] for level in levels.items]}
+
+
+def _input(item: Input) -> list[Any]:
+    if isinstance(item, NumberInput):
+        return ["number", item.name, item.fill, item.low, item.high]
+    return ["category", item.name, _levels(item.levels), item.most_frequent, item.fill]
+
+
+def _factor(factor: Factor, position: int) -> list[Any]:
+    match factor:
+        case NumberValue():
+            return ["value", position, factor.centre]
+        case Hinge():
+            return ["rise" if factor.rising else "fall", position, factor.knot]
+        case Comparison():
+            return [factor.test, position, factor.threshold]
+        case LevelIn():
+            return ["in", position, factor.levels]
+
+
+def _path(path: Path) -> dict[str, Any]:
+    coefficients = path.coefficients
+    return {
+        "name": path.name,
+        "elasticity": path.elasticity,
+        "steps": path.steps,
+        "constants": _packed(coefficients.constants),
+        "change_counts": _packed(np.diff(coefficients.starts), COUNTS),
+        "changed_terms": _packed(coefficients.terms, COUNTS),
+        "changed_values": _packed(coefficients.values),
+        "metrics": {sample: _packed_metrics(metrics) for sample, metrics in path.measured.items()},
+        "standard_errors": _packed_metrics(path.standard_errors),
+    }

@@ -1,0 +1,159 @@
+"""The selector: one way to pick a point, for every command, Python and the server."""
+
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpsserve.arrays import Bools
+from gpsserve.errors import SelectionError, printable, quoted
+from gpsserve.grove.grove import Grove, Point
+from gpsserve.grove.paths import Path
+from gpsserve.metrics.catalog import METRICS, loss_name, measured_equivalent, metric_names
+
+_ACCEPTED: dict[type, tuple[Any, str]] = {
+    float: (Real, "a number"),
+    int: (Integral, "a whole number"),
+    str: (str, "text"),
+    bool: (bool | np.bool_, "True or False"),
+}
+
+
+def _choice(kind: type, metavar: str, text: str, default: Any = None) -> Any:
+    return field(default=default, metadata={"kind": kind, "metavar": metavar, "help": text})
+
+
+@dataclass(frozen=True)
+class Selector:
+    """With nothing set, it selects the optimal point."""
+
+    elasticity: float | None = _choice(float, "E", "Look only at the path with this elasticity.")
+    path: str | None = _choice(str, "NAME", "Look only at this path: compact, lasso, ridged-lasso, ridge.")
+    point: int | None = _choice(int, "N", "Take this point of the path, counted from 1.")
+    size: int | None = _choice(int, "K", "Take the best point with at most K coefficients.")
+    by: str | None = _choice(str, "METRIC", "The metric that says which point is best, such as mad or bic.")
+    sample: str | None = _choice(str, "learn|test", "The sample that the metric is read on.")
+    one_se: bool = _choice(bool, "", "Take the earliest point within one standard error of the best.", False)
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            value = getattr(self, item.name)
+            accepted, wording = _ACCEPTED[item.metadata["kind"]]
+            if value is not None and not isinstance(value, accepted):
+                raise SelectionError(
+                    f"--{item.name.replace('_', '-')} must be {wording}, not {quoted(value)}."
+                )
+
+
+class Criterion(NamedTuple):
+    """What "best" means. `size_limit` keeps BIC away from the saturated end of a path."""
+
+    metric: str
+    sample: str
+    size_limit: int | None = None
+
+
+def select(grove: Grove, selector: Selector) -> Point:
+    paths = matching_paths(grove, selector)
+    if selector.point is not None:
+        return _numbered_point(grove, paths, selector)
+    rule = criterion(grove, selector)
+    ranked = [best for path in paths if (best := _best_on_path(grove, path, rule, selector.size))]
+    if not ranked:
+        raise SelectionError(_why_none(rule, selector.size))
+    point = min(ranked, key=lambda best: best[0])[1]
+    return _within_one_error(point, rule, selector.size) if selector.one_se else point
+
+
+def criterion(grove: Grove, selector: Selector) -> Criterion:
+    tested = "test" in grove.samples
+    sample = selector.sample and selector.sample.lower()
+    if sample is not None and sample not in grove.samples:
+        raise SelectionError(
+            f"This grove has no {quoted(sample)} sample. Use --sample {' or '.join(grove.samples)}."
+        )
+    if selector.by is None and sample is None and not tested:
+        return Criterion("bic", "learn", size_limit=(grove.samples["learn"].rows - 1) // 2)
+    metric = loss_name(grove.binary) if selector.by is None else selector.by.lower().replace("-", "_")
+    usable = [name for name in metric_names(grove.binary) if METRICS[name].direction]
+    if metric not in usable:
+        raise SelectionError(
+            f"This grove's points cannot be ranked by {quoted(selector.by)}. Use {', '.join(usable)}."
+        )
+    return Criterion(metric, sample or ("test" if tested and not METRICS[metric].is_criterion else "learn"))
+
+
+def matching_paths(grove: Grove, selector: Selector) -> list[Path]:
+    name = selector.path and selector.path.lower().replace("_", "-")
+    paths = [
+        path
+        for path in grove.paths
+        if name in (None, path.name) and selector.elasticity in (None, path.elasticity)
+    ]
+    if not paths:
+        asked = [] if name is None else [f"the name {quoted(selector.path)}"]
+        asked += [] if selector.elasticity is None else [f"elasticity {float(selector.elasticity):g}"]
+        raise SelectionError(f"No path has {' and '.join(asked)}. This grove has {_path_list(grove)}.")
+    return paths
+
+
+def _path_list(grove: Grove) -> str:
+    return ", ".join(f"{printable(path.name)} ({path.elasticity:g})" for path in grove.paths)
+
+
+def _numbered_point(grove: Grove, paths: list[Path], selector: Selector) -> Point:
+    rivals = {"--size": selector.size, "--by": selector.by, "--sample": selector.sample}
+    for option, value in {**rivals, "--one-se": selector.one_se or None}.items():
+        if value is not None:
+            raise SelectionError(
+                f"--point names a point and {option} searches for one. Give only one of them."
+            )
+    if len(paths) > 1:
+        raise SelectionError(f"--point needs --path or --elasticity, as this grove has {_path_list(grove)}.")
+    count = len(paths[0].coefficients)
+    if selector.point is None or not 1 <= selector.point <= count:
+        raise SelectionError(
+            f"There is no point {selector.point}. The points are numbered from 1 to {count}."
+        )
+    return Point(grove, paths[0], int(selector.point))
+
+
+def _small_enough(path: Path, rule: Criterion, size: int | None) -> Bools:
+    limit = min((limit for limit in (size, rule.size_limit) if limit is not None), default=np.inf)
+    return path.coefficients.sizes <= limit
+
+
+def _best_on_path(
+    grove: Grove, path: Path, rule: Criterion, size: int | None
+) -> tuple[tuple[float, int], Point] | None:
+    """Give the path's best point with its rank. A tie goes to the smaller, then the earlier point."""
+    badness = -METRICS[rule.metric].direction * grove.metric(path, rule.sample, rule.metric)
+    candidates = np.flatnonzero(_small_enough(path, rule, size) & ~np.isnan(badness))
+    if not len(candidates):
+        return None
+    sizes = path.coefficients.sizes
+    best = int(candidates[np.lexsort((sizes[candidates], badness[candidates]))[0]])
+    return (float(badness[best]), int(sizes[best])), Point(grove, path, best + 1)
+
+
+def _why_none(rule: Criterion, size: int | None) -> str:
+    if size is not None and size < 0:
+        return f"No point has at most {size} coefficients. Give a --size of 0 or more."
+    label = METRICS[rule.metric].label
+    return f"{label} on the {rule.sample} sample is undefined at every point looked at. Choose another --by."
+
+
+def _within_one_error(best: Point, rule: Criterion, size: int | None) -> Point:
+    grove, path = best.grove, best.path
+    if "test" not in grove.samples:
+        raise SelectionError("--one-se needs a test sample. Train the grove again without --no-test.")
+    metric = measured_equivalent(rule.metric, grove.binary)
+    if rule.sample != "test" or metric not in path.standard_errors:
+        raise SelectionError(
+            f"--one-se needs a standard error, and {rule.metric} on the {rule.sample} sample has none. "
+            f"Use it on the test sample, by {', '.join(path.standard_errors)}."
+        )
+    badness = -METRICS[metric].direction * grove.metric(path, "test", metric)
+    bound = badness[best.number - 1] + np.nan_to_num(path.standard_errors[metric][best.number - 1])
+    return Point(grove, path, int(np.argmax((badness <= bound) & _small_enough(path, rule, size))) + 1)

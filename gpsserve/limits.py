@@ -1,0 +1,10 @@
+"""The product's limits, each well above real use. docs/limits.md lists them."""
+
+MOST_ELASTICITIES = 100
+MOST_POINTS = 10_000
+MOST_STEPS = 1_000_000
+MOST_FOLDS = 1_000
+MOST_COLUMNS = 2_000_000
+MOST_LEVELS = 100_000
+MOST_FACTORS_IN_A_TERM = 64
+MOST_GROVE_BYTES = 256 << 20

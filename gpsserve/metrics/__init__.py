@@ -1,0 +1,1 @@
+"""Measures of fit: their directions, their formulas and the sums behind them."""

@@ -1,0 +1,1 @@
+"""What a model computes: inputs, terms, a link, and the scorer."""

@@ -1,0 +1,20 @@
+"""Inverse links: from the linear predictor to the target's scale."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gpsserve.arrays import Floats
+
+# exp overflows a double a little past this.
+LARGEST_EXPONENT = 700.0
+
+
+def _logistic(linear: Floats) -> Floats:
+    return 1.0 / (1.0 + np.exp(np.minimum(-linear, LARGEST_EXPONENT)))
+
+
+INVERSE_LINKS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": lambda linear: linear,
+    "logit": _logistic,
+}

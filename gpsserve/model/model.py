@@ -1,0 +1,126 @@
+"""A model: RESPONSE = inverse_link(constant + sum of coefficient * term)."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpsserve.arrays import Floats, Ints
+from gpsserve.model.evaluation import TermEvaluator
+from gpsserve.model.inputs import UNSEEN, CategoryInput, Input, NumberInput, Target
+from gpsserve.model.links import INVERSE_LINKS
+from gpsserve.model.names import made_distinct
+from gpsserve.model.records import Records, Scores
+from gpsserve.model.terms import Term, term_name
+
+# Term values held at a time: enough to hide the cost of a NumPy call, and few enough to stay in cache.
+_BLOCK_VALUES = 1 << 17
+_FEW_RECORDS = 256
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a model came from. It is for people to read, and no score depends on it."""
+
+    grove: str | None  # the file's stem; None for a grove that was not read from a file
+    family: str
+    path: str
+    elasticity: float
+    point: int
+    rows: Mapping[str, int]  # by sample
+    metrics: Mapping[str, Mapping[str, float | None]]  # by sample, then by metric
+
+
+@dataclass(frozen=True)
+class Model:
+    """Holds only the inputs and terms that it uses."""
+
+    target: Target
+    link: str
+    inputs: tuple[Input, ...]
+    terms: tuple[Term, ...]
+    coefficients: tuple[float, ...]
+    constant: float
+    origin: Origin
+    cutoff: float = 0.5
+
+    @cached_property
+    def numbers(self) -> tuple[NumberInput, ...]:
+        return tuple(item for item in self.inputs if isinstance(item, NumberInput))
+
+    @cached_property
+    def categories(self) -> tuple[CategoryInput, ...]:
+        return tuple(item for item in self.inputs if isinstance(item, CategoryInput))
+
+    @cached_property
+    def term_names(self) -> list[str]:
+        inputs = {item.name: item for item in self.inputs}
+        return made_distinct(term_name(term, inputs) for term in self.terms)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Hash what the model computes, and nothing about where it came from."""
+        computed = [
+            self.target,
+            self.link,
+            self.inputs,
+            self.terms,
+            self.coefficients,
+            self.constant,
+            self.cutoff,
+        ]
+        return hashlib.sha256(json.dumps(computed, default=_field_values).encode()).hexdigest()[:16]
+
+    def score(self, records: Records) -> Scores:
+        linear = self._linear_predictor(records.numbers, records.levels)
+        response = INVERSE_LINKS[self.link](linear)
+        binary = self.target.classes is not None
+        return Scores(
+            response=response,
+            residual=None if records.observed is None else response - records.observed,
+            link=linear if binary else None,
+            is_event=response >= self.cutoff if binary else None,
+            unseen=(records.levels == UNSEEN).sum(axis=0) if self.categories else None,
+        )
+
+    @cached_property
+    def _evaluator(self) -> TermEvaluator:
+        return TermEvaluator(self.inputs, self.terms)
+
+    @cached_property
+    def _coefficient_column(self) -> Floats:
+        return np.array(self.coefficients).reshape(-1, 1)
+
+    def _linear_predictor(self, numbers: Floats, levels: Ints) -> Floats:
+        count = numbers.shape[1]
+        if not self.terms:
+            return np.full(count, self.constant)
+        block = max(_FEW_RECORDS, _BLOCK_VALUES // len(self.terms))
+        if count <= block:
+            return self._add_terms(numbers, levels)
+        blocks = (slice(start, start + block) for start in range(0, count, block))
+        return np.concatenate([self._add_terms(numbers[:, rows], levels[:, rows]) for rows in blocks])
+
+    def _add_terms(self, numbers: Floats, levels: Ints) -> Floats:
+        """Add one term after another, so that no bit of a record's score depends on its batch."""
+        products = self._evaluator.evaluate(numbers, levels)
+        products *= self._coefficient_column
+        total = products[0] + self.constant
+        if len(total) < _FEW_RECORDS:
+            products[0] = total
+            total = np.add.accumulate(products)[-1].copy()
+        else:
+            for product in products[1:]:
+                total += product
+        unscorable = self._evaluator.unscorable(numbers, levels)
+        if unscorable is not None:
+            total[unscorable] = np.nan
+        return total
+
+
+def _field_values(item: Any) -> list[Any]:
+    return [type(item).__name__, *(getattr(item, field.name) for field in fields(item))]

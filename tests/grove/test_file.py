@@ -1,0 +1,78 @@
+import hashlib
+
+import msgpack
+import numpy as np
+import pytest
+
+from gpsserve import GpsserveError, GroveError
+from gpsserve.grove.file import load_grove, pack, save_grove, unpack
+from gpsserve.grove.selection import Selector, select
+from gpsserve.limits import MOST_GROVE_BYTES
+from tests.support.random_models import as_records, random_columns, random_grove
+
+
+def signed(entries):
+    body = msgpack.packb(entries)[:-32]
+    return body + hashlib.sha256(body).digest()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_grove_reads_back_whole(seed, tmp_path):
+    grove = random_grove(seed, binary=seed % 2 == 1)
+    save_grove(grove, tmp_path / "a.grv")
+    loaded = load_grove(tmp_path / "a.grv")
+    assert (loaded.name, loaded.target, loaded.inputs, loaded.terms) == (
+        "a",
+        grove.target,
+        grove.inputs,
+        grove.terms,
+    )
+    assert select(loaded, Selector()).model().fingerprint == select(grove, Selector()).model().fingerprint
+    assert pack(loaded) == pack(grove)
+
+
+def test_every_truncation_and_bit_flip_is_refused():
+    content = pack(random_grove(0, term_count=4))
+    for position in range(len(content)):
+        flipped = bytearray(content)
+        flipped[position] ^= 1 << position % 8
+        for damaged in (content[:position], bytes(flipped)):
+            with pytest.raises(GroveError):
+                unpack(damaged)
+
+
+def slots(node):
+    for key in list(node) if isinstance(node, dict) else range(len(node)):
+        yield node, key
+        if isinstance(node[key], dict | list):
+            yield from slots(node[key])
+
+
+def test_wrong_values_under_a_good_checksum_are_refused_or_harmless():
+    entries = msgpack.unpackb(pack(random_grove(1, binary=True, term_count=6)))
+    strangers = [None, -1, 2**40, np.nan, "text", b"\xff" * 8, [], {}, True]
+    refused = 0
+    for node, key in list(slots(entries))[2:-1]:
+        original = node[key]
+        for node[key] in strangers:
+            try:
+                model = select(unpack(signed(entries)), Selector()).model()
+            except GpsserveError:
+                refused += 1
+            else:
+                assert len(model.score(as_records(model, random_columns(model, 0, 3))).response) == 3
+        node[key] = original
+    assert refused > 1000
+
+
+def test_a_later_format_asks_for_an_upgrade():
+    entries = msgpack.unpackb(pack(random_grove(0)))
+    with pytest.raises(GroveError, match=r"format version '2'.*Upgrade"):
+        unpack(signed({**entries, "version": 2}))
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.grv").open("wb") as stream:
+        stream.truncate(MOST_GROVE_BYTES + 1)
+    with pytest.raises(GroveError, match="limit of 256 MiB"):
+        load_grove(tmp_path / "huge.grv")

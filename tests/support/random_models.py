@@ -1,0 +1,147 @@
+"""Seeded models, groves and records that use every kind of input and factor."""
+
+import math
+
+import numpy as np
+
+from gpsserve.grove.grove import Grove, Preparation
+from gpsserve.grove.paths import Coefficients, Path
+from gpsserve.grove.selection import Selector, select
+from gpsserve.metrics.catalog import Sample, loss_name, measured_names
+from gpsserve.model.inputs import CategoryInput, Level, Levels, NumberInput, Target
+from gpsserve.model.records import Records
+from gpsserve.model.terms import Comparison, Hinge, LevelIn, NumberValue
+
+PLAIN_NAMES = ("age", "income", "Lot Area", "x4", "region", "grade", "Sale Type", "code")
+PLAIN_LEVELS = ("north", "south", "New York", "b2", "other")
+# Records draw from these too, so that values fall exactly on caps, knots and thresholds.
+EDGES = (-1.5, -0.25, 0.0, 0.1, 1.0, 2.75)
+
+
+def text_levels(names):
+    taken = set(names)
+    items = []
+    for name in names:
+        forms = [form for form in dict.fromkeys([name.upper(), name.title()]) if form not in taken]
+        taken.update(forms)
+        items.append(Level(name, (name, *forms)))
+    return Levels(tuple(items), numeric=False)
+
+
+def number_levels(numbers):
+    return Levels(tuple(Level(f"{number:g}", (float(number),)) for number in numbers), numeric=True)
+
+
+def _random_input(rng, name, level_names):
+    filled = rng.random() < 0.85
+    if rng.random() < 0.55:
+        low = float(rng.choice(EDGES[:2])) if rng.random() < 0.3 else None
+        high = float(rng.choice(EDGES[-2:])) if rng.random() < 0.3 else None
+        return NumberInput(name, float(rng.normal()) if filled else None, low, high)
+    count = int(rng.integers(2, 6))
+    if rng.random() < 0.3:
+        levels = number_levels([0, 1, 2.5, 20, -3][:count])
+    else:
+        levels = text_levels([level_names[i] for i in rng.permutation(len(level_names))[:count]])
+    if filled and rng.random() < 0.5:
+        levels = Levels((*levels.items, Level("(missing)", ())), levels.numeric)
+        return CategoryInput(name, levels, int(rng.integers(len(levels.items))), len(levels.items) - 1)
+    most_frequent = int(rng.integers(len(levels.items)))
+    return CategoryInput(name, levels, most_frequent, most_frequent if filled else None)
+
+
+def _random_factor(rng, item):
+    if isinstance(item, CategoryInput):
+        chosen = rng.permutation(len(item.levels.items))[: rng.choice([1, 1, 2])]
+        return LevelIn(item.name, tuple(sorted(chosen.tolist())))
+    edge = float(rng.choice(EDGES))
+    factors = [
+        NumberValue(item.name),
+        NumberValue(item.name, edge),
+        Hinge(item.name, edge, bool(rng.integers(2))),
+        Comparison(item.name, "<=", edge),
+        Comparison(item.name, ">", edge),
+        Comparison(item.name, "missing"),
+    ]
+    return factors[rng.integers(len(factors))]
+
+
+def random_grove(
+    seed, *, binary=False, names=PLAIN_NAMES, level_names=PLAIN_LEVELS, term_count=20, target="y"
+):
+    """Make two paths of three points: with no term, with half, and with all, which is optimal."""
+    rng = np.random.default_rng(seed)
+    inputs = tuple(_random_input(rng, name, level_names) for name in names)
+    drawn = (
+        tuple(
+            _random_factor(rng, inputs[i]) for i in rng.integers(len(inputs), size=rng.choice([1, 1, 2, 3]))
+        )
+        for _ in range(term_count)
+    )
+    terms = tuple(dict.fromkeys(drawn))
+    classes = (
+        (number_levels([0, 1]) if rng.random() < 0.5 else text_levels(level_names[:2])) if binary else None
+    )
+
+    def path(name, elasticity, losses):
+        starts = np.array([0, 0, len(terms) // 2, len(terms)])
+        coefficients = Coefficients(
+            rng.normal(size=3), starts, np.arange(len(terms)), rng.normal(size=len(terms))
+        )
+        metrics = {metric: np.array(losses) for metric in measured_names(binary)}
+        errors = {loss_name(binary): np.full(3, 0.25)}
+        return Path(name, elasticity, 100, coefficients, {"learn": metrics, "test": metrics}, errors)
+
+    return Grove(
+        target=Target(target, classes),
+        family="binomial" if binary else "normal",
+        link="logit" if binary else "identity",
+        inputs=inputs,
+        terms=terms,
+        term_spreads=np.ones(len(terms)),
+        paths=(path("lasso", 1.0, [0.9, 0.5, 0.3]), path("ridge", 2.0, [0.9, 0.6, 0.4])),
+        samples={"learn": Sample(100, 100.0), "test": Sample(100, 100.0)},
+        preparation=Preparation(list(names), {}, {}, 0),
+        options={},
+        settings={},
+    )
+
+
+def random_model(seed, **shape):
+    return select(random_grove(seed, **shape), Selector()).model()
+
+
+def random_columns(model, seed, count=40):
+    """Draw raw values by column name, the target included: missing, unseen, respelt, padded and on edges."""
+    rng = np.random.default_rng(seed)
+
+    def draw(choices):
+        return [choices[i] for i in rng.integers(len(choices), size=count)]
+
+    def level_values(levels, strangers):
+        known = [match for level in levels.items for match in level.matches]
+        padded = [] if levels.numeric else [f" {known[0]}  ", ""]
+        return draw([*known, *known, *padded, None, *strangers])
+
+    columns = {item.name: draw([*EDGES, *rng.normal(size=8).tolist(), None]) for item in model.numbers}
+    for item in model.categories:
+        columns[item.name] = level_values(item.levels, [77.0] if item.levels.numeric else ["never seen"])
+    classes = model.target.classes
+    columns[model.target.name] = level_values(classes, []) if classes else draw([*EDGES, None])
+    return columns
+
+
+def as_records(model, columns):
+    count = len(next(iter(columns.values())))
+    numbers = [
+        [math.nan if value is None else value for value in columns[item.name]] for item in model.numbers
+    ]
+    levels = [[item.levels.code(value) for value in columns[item.name]] for item in model.categories]
+    observed = columns.get(model.target.name)
+    if observed is not None and model.target.classes:
+        observed = [code if code >= 0 else None for code in map(model.target.classes.code, observed)]
+    return Records(
+        np.array(numbers, float).reshape(-1, count),
+        np.array(levels, np.int32).reshape(-1, count),
+        None if observed is None else np.array(observed, float),
+    )
