@@ -1,15 +1,22 @@
 """What training and scoring ask of the user's data, whatever it came from."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from gpsserve.arrays import Floats, Ints
+from gpsserve.errors import DataError, listed, quoted
+from gpsserve.limits import MOST_COLUMNS
 from gpsserve.model.names import ColumnNames
 from gpsserve.model.values import Value
 
 Kind = Literal["number", "text", "date"]
+# The decimal mark. None is for a file that does not show which it uses.
+Mark = Literal["point", "comma"] | None
+
+INFINITE = "which is infinite. Give a finite number, or leave it empty if it is missing."
 
 
 class Labels(NamedTuple):
@@ -28,6 +35,9 @@ class Table(ABC):
     source: str  # for messages: a quoted file name, "the frame" or "the matrix"
     names: Sequence[str]
     row_count: int
+    decimal: Mark = "point"  # how text spells a number
+    index: Any = None  # a frame's own, which its scores keep
+    notes: Sequence[str] = ()  # sentences on what the reader skipped
 
     @cached_property
     def columns(self) -> ColumnNames:
@@ -51,6 +61,22 @@ class Table(ABC):
     @abstractmethod
     def labels(self, position: int) -> Labels: ...
 
+    def number_labels(self, position: int) -> Labels:
+        """Give labels for a category whose levels are numbers: `2,5` and `$800` come as floats."""
+        return self.labels(position)
+
     @abstractmethod
     def place(self, row: int) -> str:
         """Say where the user finds a row, such as "line 17 of 'houses.csv'"."""
+
+    def fault(self, position: int, row: int, value: object, advice: str) -> DataError:
+        column = quoted(self.names[position])
+        return DataError(f"Column {column} has {quoted(value)} in {self.place(row)}, {advice}")
+
+
+def check_names(names: Sequence[str], where: str) -> None:
+    if len(names) > MOST_COLUMNS:
+        raise DataError(f"There are {len(names):,} columns in {where}, and the limit is {MOST_COLUMNS:,}.")
+    if len(set(names)) < len(names):
+        repeated = listed(name for name, count in Counter(names).items() if count > 1)
+        raise DataError(f"More than one column is named {repeated} in {where}. Give each its own name.")

@@ -1,0 +1,53 @@
+"""Telling a totals row at the end of a file from a record."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from gpsserve.errors import DataError
+from gpsserve.tables import arrow
+from gpsserve.tables.delimited.blocks import Block
+from gpsserve.tables.delimited.text_file import TextFile
+from gpsserve.tables.notation import read_numbers
+from gpsserve.tables.table import Mark
+
+# Only the end of the file is looked at, so that a file of any length can be streamed.
+_ROWS, _FIELDS = 200, 100
+_LABEL = r"(?i)\W*(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt|suma|all)\b.{0,20}"
+
+
+def without_totals(blocks: Iterable[Block], file: TextFile, mark: Mark) -> Iterator[Block]:
+    """Pass the blocks on, but refuse the last if it ends in a totals row."""
+    tail: list[Block] = []
+    row_count = 0
+    for block in blocks:
+        yield from tail[-1:]
+        tail.append(block)
+        row_count += len(block.lines)
+        while sum(len(later.lines) for later in tail[1:]) >= _ROWS:
+            del tail[0]
+    if tail and _ends_in_totals(tail, mark, whole=row_count <= _ROWS):
+        raise DataError(
+            f"There is a totals row in {file.place(tail[-1].lines[-1])}, where a record should be. Delete it."
+        )
+    yield from tail[-1:]
+
+
+def _ends_in_totals(tail: list[Block], mark: Mark, whole: bool) -> bool:
+    """A label such as Total needs one column that adds up. With no label, most columns must."""
+    width = min(tail[0].width, _FIELDS)
+    cells = pa.concat_arrays([block.cells(range(width), slice(-_ROWS, None)) for block in tail])
+    cells = cells[-_ROWS * width :]
+    numbers = read_numbers(cells, mark).values.reshape(-1, width)
+    numbers[~(abs(numbers) < 1e300)] = 0.0
+    above, last = numbers[:-1], numbers[-1]
+    # Of a longer file, the rows in hand are a part, which a total outweighs.
+    adds_up = np.isclose(last, above.sum(axis=0), 1e-3, 0) if whole else abs(last) > abs(above).sum(axis=0)
+    addends = np.count_nonzero(above, axis=0)
+    adds_up &= last != 0
+    labelled = arrow.matching(cells, _LABEL).reshape(-1, width)
+    if (labelled[-1] & ~labelled[:-1].any(axis=0)).any():
+        return bool((adds_up & (addends >= 2)).any())
+    agreeing = np.count_nonzero(adds_up & (addends >= 5))
+    return bool(agreeing >= 2 and 2 * agreeing > np.count_nonzero(last))

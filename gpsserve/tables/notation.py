@@ -1,0 +1,106 @@
+"""Numbers as people write them: `1,000.5`, `1.000,5`, `$800`, `(12)`, and the words for a missing one."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from gpsserve.arrays import Bools, Floats
+from gpsserve.model.values import MISSING_WORDS
+from gpsserve.tables import arrow
+from gpsserve.tables.arrow import Strings
+from gpsserve.tables.table import Mark
+
+# What a cell is. An unclear one would be a number, or another number, under the other decimal mark.
+NUMBER, MISSING, WORD, UNCLEAR = range(4)
+
+PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_GROUPED = r"(?:[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[\p{Zs}'\x{2019}]\d{3})+)|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"
+_DIGITS = rf"(?:{_GROUPED}|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)"
+_SIGN = r"[-+\x{2212}]"
+_MONEY = r"\p{Zs}*\p{Sc}\p{Zs}*"
+_AMOUNT = rf"(?:(?:{_MONEY})?{_DIGITS}|{_DIGITS}{_MONEY})"
+_WRITTEN = rf"{_SIGN}?{_AMOUNT}|{_MONEY}{_SIGN}{_DIGITS}|\({_AMOUNT}\)|{_MONEY}\({_DIGITS}\)"
+_INFINITY = r"[+-]?(?i:inf|infinity)"
+_MISSING_WORDS = arrow.strings(sorted(MISSING_WORDS))
+_SWAP_MARKS = bytes.maketrans(b".,", b",.")
+
+
+class Reading(NamedTuple):
+    values: Floats  # NaN for all but numbers
+    states: NDArray[np.uint8]
+
+    @property
+    def faulty(self) -> Bools:
+        return (self.states >= WORD) | np.isinf(self.values)
+
+
+def read_numbers(cells: Strings, mark: Mark) -> Reading:
+    """Read each cell by itself, correctly rounded."""
+    values = _plain_numbers(cells, mark)
+    states = np.full(len(values), NUMBER, np.uint8)
+    others = np.flatnonzero(np.isnan(values))
+    if len(others):
+        texts, codes = arrow.distinct(arrow.taken(cells, others))
+        reading = _read_slowly(pc.utf8_trim_whitespace(texts), mark)
+        values[others], states[others] = reading.values[codes], reading.states[codes]
+    return Reading(values, states)
+
+
+def shown_mark(cells: Strings, width: int) -> Mark:
+    """Find the decimal mark in rows of cells: the one that some column of numbers needs, if only one is."""
+    point, comma = (
+        (read_numbers(cells, mark).states.reshape(-1, width) < WORD).all(axis=0)
+        for mark in ("point", "comma")
+    )
+    needs_point, needs_comma = (point & ~comma).any(), (comma & ~point).any()
+    if needs_point == needs_comma:
+        return None
+    return "point" if needs_point else "comma"
+
+
+def _plain_numbers(cells: Strings, mark: Mark) -> Floats:
+    """Convert the cells that need no cleaning, which is nearly all of them. The others become NaN."""
+    data, offsets = arrow.bytes_and_offsets(_with_points(cells) if mark == "comma" else cells)
+    if not len(data):
+        return np.full(len(cells), np.nan)
+    first, last = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
+    plain = (offsets[1:] > offsets[:-1]) & (last - ord("0") < 10) & (first - ord("+") <= ord("9") - ord("+"))
+    if mark is None:
+        plain &= ~arrow.to_bools(pc.match_substring(cells, "."))
+    try:
+        numbers = pc.cast(arrow.cut_bytes(data, offsets, plain), pa.float64())
+    except pa.ArrowInvalid:
+        plain &= arrow.matching(arrow.cut_bytes(data, offsets), PLAIN)
+        numbers = pc.cast(arrow.cut_bytes(data, offsets, plain), pa.float64())
+    return np.where(plain, arrow.to_numpy(numbers, np.float64), np.nan)
+
+
+def _read_slowly(texts: Strings, mark: Mark) -> Reading:
+    point, comma = _written_numbers(texts), _written_numbers(_with_points(texts))
+    if mark is None:
+        values = np.where(np.isnan(point), comma, np.where(np.isnan(comma) | (point == comma), point, np.nan))
+    else:
+        values = point if mark == "point" else comma
+    missing = arrow.to_bools(pc.is_in(pc.ascii_upper(texts), value_set=_MISSING_WORDS))
+    states = np.select(
+        [~np.isnan(values), missing, np.isnan(point) & np.isnan(comma)], [NUMBER, MISSING, WORD], UNCLEAR
+    )
+    return Reading(values, states.astype(np.uint8))
+
+
+def _written_numbers(texts: Strings) -> Floats:
+    values = np.full(len(texts), np.nan)
+    found = np.flatnonzero(arrow.matching(texts, f"{_WRITTEN}|{_INFINITY}"))
+    if len(found):
+        signed = pc.replace_substring_regex(arrow.taken(texts, found), r"[(\x{2212}]", "-")
+        bare = pc.replace_substring_regex(signed, r"[^-+.0-9a-zA-Z]", "")
+        values[found] = arrow.to_numpy(pc.cast(bare, pa.float64()), np.float64)
+    return values
+
+
+def _with_points(cells: Strings) -> Strings:
+    data, offsets = arrow.bytes_and_offsets(cells)
+    return arrow.cut_bytes(data.tobytes().translate(_SWAP_MARKS), offsets)

@@ -1,0 +1,61 @@
+"""Reading the columns that a model needs. The model says what each holds, so nothing is inferred."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from gpsserve.arrays import Floats, Ints
+from gpsserve.errors import quoted
+from gpsserve.model.inputs import MISSING, UNSEEN, Levels, Target
+from gpsserve.model.model import Model
+from gpsserve.model.records import Records
+from gpsserve.model.values import level_number, level_text
+from gpsserve.tables.table import Labels, Table
+
+
+def read_records(table: Table, model: Model, target: str | None = None) -> Records:
+    """`target` names the column of observed values. Without it none are read."""
+    positions = table.columns.require([item.name for item in (*model.numbers, *model.categories)])
+    numbers = table.numbers(positions[: len(model.numbers)]).astype(np.float64, copy=False)
+    levels = np.empty((len(model.categories), table.row_count), np.int32)
+    for row, item in enumerate(model.categories):
+        labels = _labels(table, positions[len(model.numbers) + row], item.levels)
+        levels[row] = _level_codes(labels, item.levels)[labels.codes]
+    return Records(numbers, levels, None if target is None else read_observed(table, model.target, target))
+
+
+def observed_column(table: Table, target: Target, inputs: Iterable[str] = ()) -> str | None:
+    """Name the table's column for the target, if it has one that is not among the model's `inputs`."""
+    position = table.columns.find(target.name)
+    return None if position is None or table.names[position] in inputs else table.names[position]
+
+
+def read_observed(table: Table, target: Target, column: str | None = None) -> Floats | None:
+    """Read `column`, which must exist, or else the target's own column if the table has it."""
+    name = observed_column(table, target) if column is None else column
+    if name is None:
+        return None
+    (position,) = table.columns.require([name])
+    if target.classes is None:
+        return table.numbers([position])[0].astype(np.float64)
+    labels = _labels(table, position, target.classes)
+    codes = _level_codes(labels, target.classes)
+    for code in np.flatnonzero(codes == UNSEEN).tolist():
+        number = level_number(labels.values[code])
+        if number is not None and math.isnan(number):  # such as NA, which is not a class here
+            codes[code] = MISSING
+    if (codes == UNSEEN).any():
+        row = int(np.argmax(codes[labels.codes] == UNSEEN))
+        first, second = (quoted(level.name) for level in target.classes.items)
+        advice = f"which is neither {first} nor {second}. Correct it, or leave it empty if it is unknown."
+        raise table.fault(position, row, level_text(labels.values[labels.codes[row]]), advice)
+    return np.where(codes == MISSING, np.nan, codes)[labels.codes]
+
+
+def _labels(table: Table, position: int, levels: Levels) -> Labels:
+    return table.number_labels(position) if levels.numeric else table.labels(position)
+
+
+def _level_codes(labels: Labels, levels: Levels) -> Ints:
+    return np.array([levels.code(value) for value in labels.values], np.int32)

@@ -1,0 +1,42 @@
+"""Scores as a pandas frame."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpsserve.arrays import Floats
+from gpsserve.model.inputs import Target
+from gpsserve.model.model import Model
+from gpsserve.model.records import Scores, score_columns
+from gpsserve.tables.records import observed_column, read_records
+from gpsserve.tables.table import Table
+
+_MEASURES = ("RESPONSE", "RESIDUAL", "LINK", "UNSEEN")
+
+
+def score_table(table: Table, model: Model, *, target: str | None = None) -> pd.DataFrame:
+    """`target` names the observed column where it is not named as in training."""
+    column = target or observed_column(table, model.target, [item.name for item in model.inputs])
+    records = read_records(table, model, column)
+    return score_frame(model.target, model.score(records), records.observed, table.index)
+
+
+def score_frame(target: Target, scores: Scores, observed: Floats | None, index: Any = None) -> pd.DataFrame:
+    """Pass the scored table's `index`, so that pandas aligns the scores with the caller's own rows."""
+    columns: dict[str, Any] = {"CASEID": np.arange(1, len(scores.response) + 1)}
+    for name, values in score_columns(target, scores, observed).items():
+        columns[name] = _whole(values) if _has_whole_classes(target) and name not in _MEASURES else values
+    frame = pd.DataFrame(columns)
+    return frame if index is None else frame.set_axis(index)
+
+
+def _has_whole_classes(target: Target) -> bool:
+    if target.classes is None or not target.classes.numeric:
+        return False
+    numbers = [float(level.matches[0]) for level in target.classes.items]
+    return all(number.is_integer() and abs(number) < 2**53 for number in numbers)
+
+
+def _whole(classes: Floats) -> Any:
+    return pd.array(classes, dtype="Int64") if np.isnan(classes).any() else classes.astype(np.int64)

@@ -1,0 +1,119 @@
+"""Opening whatever the user has as a table. Each reader is imported only when its kind of data comes."""
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpsserve.errors import DataError, OptionError, listed, quoted
+from gpsserve.files import FilePath
+from gpsserve.tables.formats import other_format
+from gpsserve.tables.matrices import MatrixTable
+from gpsserve.tables.table import Table, check_names
+
+
+def open_table(
+    data: Any,
+    *,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    matrix_names: Sequence[str] | None = None,
+) -> Table:
+    """Open a file, a frame or a matrix. `encoding` and `decimal` ("point" or "comma") describe a file."""
+    if isinstance(data, str | os.PathLike):
+        from gpsserve.tables.delimited.reader import read_whole
+
+        _check_file(data, decimal)
+        return read_whole(data, encoding, decimal)
+    if _is_pandas(data, "DataFrame"):
+        return _frame_table(data, "the frame")
+    if hasattr(data, "columns") or isinstance(data, dict):  # as a matrix, it would lose its columns' names
+        raise DataError(f"Cannot read a {type(data).__name__} of this kind. Convert it to a pandas frame.")
+    matrix = _as_array(data)
+    if matrix.ndim != 2:
+        found = f"an array of shape {matrix.shape}" if matrix.ndim else f"of type {type(data).__name__}"
+        hint = " Use reshape(1, -1) for one record, or reshape(-1, 1) for one column." * (matrix.ndim == 1)
+        raise DataError(f"The data must be a file's path, a frame or a 2-D matrix, but it is {found}.{hint}")
+    width = matrix.shape[1]
+    if matrix_names is not None and len(matrix_names) != width:
+        raise DataError(
+            f"The matrix has {width:,} columns, and the model was trained on {len(matrix_names):,}: "
+            f"{listed(matrix_names)}. Give them all in that order, or give a frame with named columns."
+        )
+    names = [f"X{number}" for number in range(1, width + 1)] if matrix_names is None else list(matrix_names)
+    check_names(names, "the matrix")
+    return _array_table(matrix, names, "the matrix")
+
+
+def open_blocks(
+    path: FilePath, *, encoding: str | None = None, decimal: str | None = None
+) -> Iterator[Table]:
+    """Work through a file in bounded memory: at least one table, each with the next rows of all columns."""
+    from gpsserve.tables.delimited.reader import read_in_blocks
+
+    _check_file(path, decimal)
+    return read_in_blocks(path, encoding, decimal)
+
+
+def vector_table(values: Any, default_name: str) -> Table:
+    """Make a table of one column from a target or a weight that is given as a vector."""
+    if _is_pandas(values, "DataFrame") and values.shape[1] == 1:
+        values = values.iloc[:, 0]
+    if _is_pandas(values, "Categorical") or _is_pandas(values, "Index"):
+        values = sys.modules["pandas"].Series(values)
+    if _is_pandas(values, "Series"):
+        name = values.name if isinstance(values.name, str) and values.name.strip() else default_name
+        return _frame_table(values.to_frame(name), "the vector")
+    vector = _as_array(values)
+    if vector.ndim == 0 or vector.shape[1:] not in ((), (1,)):
+        raise DataError(
+            f"{quoted(default_name)} must be a column's name or a vector with a value for each row, "
+            f"but its shape is {vector.shape}."
+        )
+    column = vector.reshape(-1, 1)
+    return _array_table(column.astype(str) if column.dtype == bool else column, [default_name], "the vector")
+
+
+def _check_file(path: FilePath, decimal: str | None) -> None:
+    if decimal not in (None, "point", "comma"):
+        raise OptionError(f"--decimal must be point or comma, not {quoted(decimal)}.")
+    if promised := other_format(path):
+        raise DataError(f"By its name, {quoted(path, 200)} is {promised}. Give the data as a CSV file.")
+
+
+def _is_pandas(data: Any, class_name: str) -> bool:
+    return "pandas" in sys.modules and isinstance(data, getattr(sys.modules["pandas"], class_name))
+
+
+def _as_array(data: Any) -> NDArray[Any]:
+    if hasattr(data, "nnz"):
+        raise DataError("Sparse matrices are not supported. Make the matrix dense with toarray().")
+    if hasattr(data, "recordmask"):  # a masked array, whose mask np.asarray would drop
+        return np.where(data.mask, np.nan if data.dtype.kind in "fiub" else None, data.data)  # type: ignore[arg-type]
+    try:
+        array = np.asarray(data)
+    except ValueError:
+        raise DataError(
+            "The rows of the data differ in length. Give each a value for every column."
+        ) from None
+    if array.dtype.kind == "c":
+        raise DataError("The data holds complex numbers. Give real ones.")
+    # In a list that mixes text with numbers, NumPy would turn a missing number into the word "nan".
+    return np.asarray(data, object) if array.dtype.kind == "U" else array
+
+
+def _array_table(matrix: NDArray[Any], names: Sequence[str], source: str) -> Table:
+    if matrix.dtype.kind in "fiub":
+        return MatrixTable(matrix, names, source)
+    import pandas as pd
+
+    return _frame_table(pd.DataFrame(matrix, columns=list(names)).infer_objects(), source)
+
+
+def _frame_table(frame: Any, source: str) -> Table:
+    from gpsserve.tables.frames import FrameTable
+
+    return FrameTable(frame, source)
