@@ -16,7 +16,9 @@ from gpsserve.tables.table import Labels, Table
 
 def read_records(table: Table, model: Model, target: str | None = None) -> Records:
     """`target` names the column of observed values. Without it none are read."""
-    positions = table.columns.require([item.name for item in (*model.numbers, *model.categories)])
+    positions = table.columns.require(
+        [item.name for item in model.numbers] + [item.name for item in model.categories]
+    )
     numbers = table.numbers(positions[: len(model.numbers)]).astype(np.float64, copy=False)
     levels = np.empty((len(model.categories), table.row_count), np.int32)
     for row, item in enumerate(model.categories):

@@ -39,4 +39,4 @@ def _has_whole_classes(target: Target) -> bool:
 
 
 def _whole(classes: Floats) -> Any:
-    return pd.array(classes, dtype="Int64") if np.isnan(classes).any() else classes.astype(np.int64)
+    return pd.Series(classes, dtype="Int64") if np.isnan(classes).any() else classes.astype(np.int64)

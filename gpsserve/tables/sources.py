@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from gpsserve.files import FilePath
 from gpsserve.tables.formats import other_format
 from gpsserve.tables.matrices import MatrixTable
 from gpsserve.tables.table import Table, check_names
+
+if TYPE_CHECKING:
+    from gpsserve.tables.delimited.reader import TextTable
 
 
 def open_table(
@@ -50,7 +53,7 @@ def open_table(
 
 def open_blocks(
     path: FilePath, *, encoding: str | None = None, decimal: str | None = None
-) -> Iterator[Table]:
+) -> Iterator["TextTable"]:
     """Work through a file in bounded memory: at least one table, each with the next rows of all columns."""
     from gpsserve.tables.delimited.reader import read_in_blocks
 
@@ -92,7 +95,7 @@ def _as_array(data: Any) -> NDArray[Any]:
     if hasattr(data, "nnz"):
         raise DataError("Sparse matrices are not supported. Make the matrix dense with toarray().")
     if hasattr(data, "recordmask"):  # a masked array, whose mask np.asarray would drop
-        return np.where(data.mask, np.nan if data.dtype.kind in "fiub" else None, data.data)  # type: ignore[arg-type]
+        data = data.astype(np.float64 if data.dtype.kind in "fiub" else object).filled(np.nan)
     try:
         array = np.asarray(data)
     except ValueError:

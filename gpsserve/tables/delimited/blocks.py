@@ -29,6 +29,7 @@ class Block(NamedTuple):
     stride: int
     width: int
     lines: Ints  # where each row starts in the file
+    empty_rows: int = 0  # skipped
 
     def cells(self, fields: Sequence[int] | Ints, rows: slice = slice(None)) -> Strings:
         """Give the cells of those fields, row after row."""
@@ -90,6 +91,7 @@ def _cut_untidy(text: str, file: TextFile, layout: Layout, first_line: int) -> t
     )
     cells: list[str] = []
     lines = []
+    empty_rows = 0
     while reader.line_num < line_count:
         line = first_line + reader.line_num
         try:
@@ -101,12 +103,14 @@ def _cut_untidy(text: str, file: TextFile, layout: Layout, first_line: int) -> t
             ) from None
         # In a file of one column, "" is how a record with a missing value is written.
         if not any(map(str.strip, row)) and not (width == 1 and row == [""]):
+            empty_rows += 1
             continue
         if len(row) != width:
             raise _ragged(row, file.place(line), layout)
         cells += row
         lines.append(line)
-    return Block(arrow.strings(cells), 1, width, np.array(lines, np.intp)), first_line + reader.line_num
+    block = Block(arrow.strings(cells), 1, width, np.array(lines, np.intp), empty_rows)
+    return block, first_line + reader.line_num
 
 
 def _ragged(row: list[str], place: str, layout: Layout) -> DataError:

@@ -32,7 +32,7 @@ def read_whole(path: FilePath, encoding: str | None, decimal: str | None) -> Tab
     return table
 
 
-def read_in_blocks(path: FilePath, encoding: str | None, decimal: str | None) -> Iterator[Table]:
+def read_in_blocks(path: FilePath, encoding: str | None, decimal: str | None) -> Iterator["TextTable"]:
     with open_text(path, encoding) as file:
         layout, mark, blocks = _start(file, decimal)
         for block in blocks:
@@ -66,6 +66,7 @@ class TextTable(Table):
         self.source = source
         self.row_count = len(self._lines)
         self.decimal = mark
+        self.empty_rows = sum(block.empty_rows for block in blocks)
 
     def kinds(self, positions: Sequence[int]) -> list[Kind]:
         if not len(positions):
@@ -116,7 +117,8 @@ class TextTable(Table):
                 return {}
             faulty = faulty.reshape(-1, len(fields))
             return {
-                positions[i]: start + int(faulty[:, i].argmax()) for i in np.flatnonzero(faulty.any(axis=0))
+                positions[i]: start + int(faulty[:, i].argmax())
+                for i in np.flatnonzero(faulty.any(axis=0)).tolist()
             }
 
         if len(self._blocks) == 1:

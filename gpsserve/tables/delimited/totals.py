@@ -42,12 +42,11 @@ def _ends_in_totals(tail: list[Block], mark: Mark, whole: bool) -> bool:
     numbers = read_numbers(cells, mark).values.reshape(-1, width)
     numbers[~(abs(numbers) < 1e300)] = 0.0
     above, last = numbers[:-1], numbers[-1]
-    # Of a longer file, the rows in hand are a part, which a total outweighs.
-    adds_up = np.isclose(last, above.sum(axis=0), 1e-3, 0) if whole else abs(last) > abs(above).sum(axis=0)
-    addends = np.count_nonzero(above, axis=0)
-    adds_up &= last != 0
-    labelled = arrow.matching(cells, _LABEL).reshape(-1, width)
-    if (labelled[-1] & ~labelled[:-1].any(axis=0)).any():
-        return bool((adds_up & (addends >= 2)).any())
-    agreeing = np.count_nonzero(adds_up & (addends >= 5))
-    return bool(agreeing >= 2 and 2 * agreeing > np.count_nonzero(last))
+    labels = arrow.matching(cells, _LABEL).reshape(-1, width)
+    labelled = (labels[-1] & ~labels[:-1].any(axis=0)).any()
+    if whole:
+        adds_up, fewest_addends = np.isclose(last, above.sum(axis=0), 1e-3, 0), 2 if labelled else 5
+    else:  # the rows in hand are a part, which a total outweighs
+        adds_up, fewest_addends = abs(last) > abs(above).sum(axis=0), _ROWS // 2
+    votes = adds_up[(last != 0) & (np.count_nonzero(above, axis=0) >= fewest_addends)]
+    return bool(votes.any() if labelled else votes.sum() >= 2 and votes.mean() > 0.5)
