@@ -21,9 +21,11 @@ def train(data: Any, target: Any, *, encoding: str | None = None, **options: Any
     `gpsserve train`, with underscores for hyphens: see docs/options.md.
     """
     from gpsserve.tables.sources import open_table
+    from gpsserve.training.options import read_options
     from gpsserve.training.train import train_grove
 
-    return Grove(train_grove(open_table(data, encoding=encoding), target, **options))
+    checked = read_options(options)
+    return Grove(train_grove(open_table(data, encoding=encoding), target, checked))
 
 
 def load(path: FilePath) -> Grove:

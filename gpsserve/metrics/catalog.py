@@ -58,9 +58,11 @@ def _misfit(fit: Fit) -> Floats:
     return _deviance(fit) if fit.binary else fit.sample.rows * np.log(fit.measured["mse"])
 
 
-def _aicc(fit: Fit) -> Floats:
-    rows, parameters = fit.sample.rows, fit.sizes + 1.0
-    return _misfit(fit) + 2 * parameters * rows / np.maximum(rows - parameters - 1, 0)
+def corrected_aic(misfit: Floats | float, rows: int, sizes: Ints | int) -> Floats:
+    """Give infinity where there are too few rows for the parameters."""
+    parameters = np.add(sizes, 1.0)
+    with np.errstate(divide="ignore"):
+        return misfit + 2 * parameters * rows / np.maximum(rows - parameters - 1, 0)
 
 
 METRICS = {
@@ -73,7 +75,9 @@ METRICS = {
     "ssy": Metric("SSY", 0, lambda fit: np.full(len(fit.sizes), fit.sample.ssy)),
     "sse": Metric("SSE", -1, _sse),
     "aic": Metric("AIC", -1, lambda fit: _misfit(fit) + 2.0 * (fit.sizes + 1), is_criterion=True),
-    "aicc": Metric("AICc", -1, _aicc, is_criterion=True),
+    "aicc": Metric(
+        "AICc", -1, lambda fit: corrected_aic(_misfit(fit), fit.sample.rows, fit.sizes), is_criterion=True
+    ),
     "bic": Metric(
         "BIC", -1, lambda fit: _misfit(fit) + np.log(fit.sample.rows) * (fit.sizes + 1), is_criterion=True
     ),

@@ -1,0 +1,1 @@
+"""Groves and models, shown to people."""

@@ -1,0 +1,1 @@
+"""The training columns, behind a few products."""

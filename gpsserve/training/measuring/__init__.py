@@ -1,0 +1,1 @@
+"""The metrics of every point, on the learn and test rows."""

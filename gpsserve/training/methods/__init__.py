@@ -1,0 +1,1 @@
+"""Ways of walking a path."""

@@ -1,0 +1,60 @@
+"""When `--steps auto` ends a path."""
+
+import math
+
+import numpy as np
+
+from gpsserve.metrics.catalog import corrected_aic
+from gpsserve.training.walker import Walker
+
+# A path has flattened when this many rounds have added under this share to its progress.
+_FLAT_ROUNDS = 3
+_FLAT_GAIN = 0.003
+# How far a path goes past its best test loss: this much progress for each row, and at most so much.
+_MARGIN_TIMES_ROWS = 200.0
+_WIDEST_MARGIN = 0.7
+_AICC_MARGIN = 200.0
+
+
+class Watcher:
+    """Watches the walkers of one elasticity. `cut` is the progress at which all their paths end."""
+
+    def __init__(self, walkers: list[Walker], rows: int, tested: bool, quadratic: bool) -> None:
+        self.cut = math.inf
+        self._walkers = walkers
+        self._rows = rows
+        self._tested = tested
+        self._quadratic = quadratic
+        self._lowest_aicc = math.inf
+
+    def review(self) -> None:
+        for walker in self._walkers:
+            walker.finished |= _has_flattened(walker.progress)
+        moving = [walker for walker in self._walkers if not walker.finished]
+        if not moving:
+            return
+        slowest = min(walker.progress[-1] for walker in moving)
+        if self._is_past_best_test_loss(slowest) if self._tested else self._is_past_best_aicc():
+            self.cut = slowest
+            for walker in moving:
+                walker.finished = True
+
+    def _is_past_best_test_loss(self, slowest: float) -> bool:
+        grid = np.concatenate([walker.progress for walker in self._walkers])
+        grid = grid[grid <= slowest]
+        losses = sum(np.interp(grid, walker.progress, walker.test_losses) for walker in self._walkers)
+        return slowest - grid[np.argmin(losses)] >= min(_MARGIN_TIMES_ROWS / self._rows, _WIDEST_MARGIN)
+
+    def _is_past_best_aicc(self) -> bool:
+        [walker], rows = self._walkers, self._rows
+        misfit = rows * (math.log(walker.losses[-1]) if self._quadratic else walker.losses[-1])
+        aicc = float(corrected_aic(misfit, rows, np.count_nonzero(walker.coefficients)))
+        self._lowest_aicc = min(self._lowest_aicc, aicc)
+        return aicc > self._lowest_aicc + _AICC_MARGIN
+
+
+def _has_flattened(progress: list[float]) -> bool:
+    return (
+        len(progress) > _FLAT_ROUNDS
+        and progress[-1] - progress[-1 - _FLAT_ROUNDS] < _FLAT_GAIN * progress[-1]
+    )

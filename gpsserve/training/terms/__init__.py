@@ -1,0 +1,1 @@
+"""Proposing the terms that training chooses among."""

@@ -1,0 +1,103 @@
+"""The plain terms of prepared inputs: a number's value, its missing flag, and a category's dummies."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gpsserve.arrays import Floats, Ints
+from gpsserve.errors import OptionError, listed, quoted
+from gpsserve.model.inputs import MISSING, CategoryInput, Input, Level, Levels, NumberInput
+from gpsserve.model.names import ColumnNames
+from gpsserve.model.terms import Comparison, LevelIn, NumberValue, Term
+from gpsserve.training.dataset import Dataset
+from gpsserve.training.levels import learn_levels, level_codes
+from gpsserve.training.medians import medians
+from gpsserve.training.options import Options
+
+_FLAG_FROM_ROWS = 20
+_MISSING_LEVEL = Level("(missing)", ())
+
+
+@dataclass
+class PlainTerms:
+    """The terms of every predictor that needs preparing, with its raw values on the kept rows."""
+
+    inputs: list[Input] = field(default_factory=list)
+    terms: list[Term] = field(default_factory=list)
+    numbers: list[Floats] = field(default_factory=list)
+    levels: list[Ints] = field(default_factory=list)
+    empty: list[str] = field(default_factory=list)  # predictors with no value in any learn row
+    filled_values: int = 0
+
+
+def propose_plain_terms(data: Dataset, learn: Ints, options: Options) -> PlainTerms:
+    """`learn` gives the learn rows' positions among the kept rows."""
+    proposal = PlainTerms()
+    for column in np.flatnonzero(data.has_gaps).tolist():
+        values = data.numbers[column, data.rows].astype(np.float64)
+        _add_number(proposal, data.number_names[column], values, learn, data.weights[learn], options)
+    references = _references(data, options)
+    for name, labels in data.categories.items():
+        levels = learn_levels(name, labels, data.rows[learn], data.weights[learn], options.case)
+        if not levels.items:
+            proposal.empty.append(name)
+            continue
+        codes = level_codes(levels, labels)[data.rows]
+        category = _category(name, levels, codes[learn], data.weights[learn], options)
+        proposal.inputs.append(category)
+        proposal.levels.append(codes)
+        proposal.terms.extend(_dummies(category, references.get(name)))
+    return proposal
+
+
+def _add_number(
+    proposal: PlainTerms, name: str, values: Floats, learn: Ints, weights: Floats, options: Options
+) -> None:
+    missing = np.isnan(values)
+    if missing[learn].all():
+        proposal.empty.append(name)
+        return
+    fill = None if options.missing == "drop" else float(medians(values[np.newaxis, learn], weights)[0])
+    proposal.inputs.append(NumberInput(name, fill))
+    proposal.numbers.append(values)
+    proposal.filled_values += int(missing.sum())
+    proposal.terms.append((NumberValue(name),))
+    if options.missing == "flag" and missing[learn].sum() >= _FLAG_FROM_ROWS:
+        proposal.terms.append((Comparison(name, "missing"),))
+
+
+def _category(name: str, levels: Levels, codes: Ints, weights: Floats, options: Options) -> CategoryInput:
+    count = len(levels.items)
+    totals = np.bincount(np.where(codes == MISSING, count, codes), weights)
+    most_frequent = int(np.argmax(totals >= totals.max() * (1 - 1e-12)))
+    if len(totals) > count:
+        return CategoryInput(
+            name, Levels((*levels.items, _MISSING_LEVEL), levels.numeric), most_frequent, count
+        )
+    return CategoryInput(name, levels, most_frequent, None if options.missing == "drop" else most_frequent)
+
+
+def _dummies(category: CategoryInput, reference: str | None) -> Iterator[Term]:
+    names = [level.name for level in category.levels.items]
+    omitted = 0 if len(names) <= 2 else None
+    if reference is not None:
+        omitted = names.index(reference) if reference in names else category.levels.code(reference)
+        if omitted < 0:
+            raise OptionError(
+                f"--reference names the level {quoted(reference)}, and {quoted(category.name)} has {listed(names)}."
+            )
+    return ((LevelIn(category.name, (code,)),) for code in range(len(names)) if code != omitted)
+
+
+def _references(data: Dataset, options: Options) -> dict[str, str]:
+    references = {}
+    for column, level in options.reference:
+        [position] = ColumnNames(data.predictors, "the predictors").require([column])
+        name = data.predictors[position]
+        if name not in data.categories:
+            raise OptionError(
+                f"--reference needs a category, and {quoted(name)} is not one. Add it to --categorical."
+            )
+        references[name] = level
+    return references

@@ -1,0 +1,148 @@
+"""One path in progress."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpsserve.arrays import Floats, Ints
+from gpsserve.training.kernels import kernel
+from gpsserve.training.methods import gps
+from gpsserve.training.surface import Curvature
+
+# A round stands if it gains this share of what its quadratic promised. Otherwise it is taken again, shorter.
+_LEAST_KEPT_PROMISE = 0.25
+_DAMPING_GROWTH = 4.0
+_MOST_DAMPING = 1e4
+# A round ends when the best pull inside the working set is under this share of the best outside.
+_PULL_SLACK = 0.9
+
+
+class Pace(NamedTuple):
+    rate: float
+    most_steps: int
+    round_steps: int
+    round_drop: float  # the largest fraction of the loss that a round removes
+    closest_fit: float
+    rounding: float  # the relative error of a computed loss
+
+
+class Round(NamedTuple):
+    """Steps taken on a local quadratic, which the true loss has yet to confirm."""
+
+    columns: Ints  # the working set
+    before: Floats  # its coefficients
+    stepped: Ints
+    trail: Floats  # as `gps.take_steps` logs it
+    intercept_curvature: float
+
+
+class Walker:
+    """`units` and `attractions` are as in `gps`; an attraction of 0 bars its column."""
+
+    def __init__(
+        self,
+        fit: int,
+        elasticity: float,
+        intercept: float,
+        coefficients: Floats,
+        units: Floats,
+        attractions: Floats,
+        pace: Pace,
+    ) -> None:
+        self.fit = fit
+        self.first_intercept = self.intercept = intercept
+        self.coefficients = coefficients
+        self.finished = False
+        self.steps = 0
+        self.rounds: list[Round] = []
+        # An entry for the start and for each round. Progress is -log(loss / first loss).
+        self.losses: list[float] = []
+        self.progress: list[float] = []
+        self.test_losses: list[float] = []
+        self._elasticity = gps.clamped(elasticity)
+        self._units = units
+        self._attractions = attractions
+        self._pace = pace
+        self._damping = 1.0
+        self._pending: Round | None = None
+
+    def pulls(self) -> Floats:
+        return gps.find_pulls(
+            self._gradient,
+            self.coefficients,
+            self._units,
+            self._attractions,
+            self._elasticity,
+            self.losses[-1],
+        )
+
+    def advance(self, columns: Ints, curvature: Curvature, outside_pull: float) -> None:
+        pace, loss = self._pace, self.losses[-1]
+        room = min(pace.round_steps, pace.most_steps - self.steps)
+        stepped, trail = np.empty(room, np.intp), np.empty((room, 3))
+        before = self.coefficients[columns]
+        after = before.copy()
+        count = gps.take_steps(
+            curvature.hessian,
+            curvature.means,
+            self._gradient[columns] - curvature.means * self._intercept_gradient,
+            after,
+            self._units[columns],
+            self._attractions[columns],
+            self._elasticity,
+            pace.rate,
+            self._damping,
+            self.intercept + self._intercept_gradient / (curvature.total * self._damping),
+            loss,
+            max(loss * (1 - pace.round_drop), self.losses[0] * pace.closest_fit),
+            _PULL_SLACK * outside_pull,
+            stepped,
+            trail,
+        )
+        if not count:
+            self.finished = True
+            return
+        self._pending = Round(
+            columns, before, columns[stepped[:count]], trail[:count].copy(), curvature.total
+        )
+        self._intercept_before, self.intercept = self.intercept, float(trail[count - 1, 2])
+        self.coefficients[columns] = after
+
+    def arrive(self, loss: float, test_loss: float, intercept_gradient: float, gradient: Floats) -> None:
+        """Learn the true loss and gradient where the last round ended, and keep that round or take it back."""
+        if self._pending and not self._settle(self._pending, loss, intercept_gradient):
+            return
+        self._gradient, self._intercept_gradient = gradient, intercept_gradient
+        self.losses.append(loss)
+        self.test_losses.append(test_loss)
+        first, pace = self.losses[0], self._pace
+        self.progress.append(-math.log(max(loss / first, pace.closest_fit)) if first > 0 else 0.0)
+        self.finished = self.steps >= pace.most_steps or loss <= first * pace.closest_fit
+
+    def _settle(self, taken: Round, loss: float, intercept_gradient: float) -> bool:
+        before = self.losses[-1]
+        promised = before - taken.trail[-1, 1]
+        if not before - loss > _LEAST_KEPT_PROMISE * promised or promised <= 0:
+            self.coefficients[taken.columns], self.intercept = taken.before, self._intercept_before
+            self._damping *= _DAMPING_GROWTH
+            self.finished = self._damping > _MOST_DAMPING or promised < self._pace.rounding * before
+            return False
+        _correct(taken.trail, before, loss, intercept_gradient / taken.intercept_curvature)
+        self._damping = max(1.0, self._damping / 2)
+        self.rounds.append(taken)
+        self.steps += len(taken.stepped)
+        return True
+
+
+@kernel
+def _correct(trail: Floats, loss_before: float, true_loss: float, intercept_error: float) -> None:
+    """Spread the quadratic's errors at a round's end over its steps, by the share of the drop that each had made.
+
+    The loss is stretched evenly. The intercept's error is of the second order, so it grows as the square.
+    """
+    promised = loss_before - trail[-1, 1]
+    for step in range(len(trail)):
+        share = (loss_before - trail[step, 1]) / promised
+        trail[step, 1] = true_loss + (1 - share) * (loss_before - true_loss)
+        trail[step, 2] += share * share * intercept_error
