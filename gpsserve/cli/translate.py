@@ -1,0 +1,63 @@
+"""`gpsserve translate`: one point of a grove as source code."""
+
+import sys
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from gpsserve.cli.parameters import GroveFile, declared_option, gathering, with_selector
+from gpsserve.files import check_output, written_whole
+from gpsserve.grove.selection import Selector
+from gpsserve.translate.options import Options
+
+with_options = gathering(
+    "options",
+    [
+        declared_option(
+            item.name,
+            bool if item.type is bool else str | None,
+            item.default,
+            metavar=item.metadata["metavar"],
+            help=item.metadata["help"],
+            rich_help_panel="Shaping the code",
+        )
+        for item in fields(Options)
+    ],
+    dict,
+)
+
+
+@with_selector
+@with_options
+def translate(
+    grove: GroveFile,
+    to: Annotated[str, typer.Option("--to", metavar="LANGUAGE", help="sas, c, java, pmml or sql.")],
+    selector: Selector,
+    options: dict[str, Any],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FILE", help="Write here, not to standard output."),
+    ] = None,
+) -> None:
+    """Write a model as SAS, C, Java, PMML or SQL, with its data preparation included.
+
+    Example: gpsserve translate boston.grv --size 3 --to sql --dialect postgres --table houses --id ID
+    """
+    from gpsserve.grove.file import load_grove
+    from gpsserve.grove.selection import select
+    from gpsserve.translate.translate import translate as translated
+
+    if output:
+        check_output(output, grove)
+        # javac wants a public class in a file of its own name.
+        if to.lower() == "java" and output.suffix == ".java" and options["name"] is None:
+            options["name"] = output.stem
+    code = translated(select(load_grove(grove), selector).model(), to, **options).encode()
+    if output:
+        with written_whole(output) as stream:
+            stream.write(code)
+    else:
+        sys.stdout.buffer.write(code)
+        sys.stdout.buffer.flush()

@@ -1,0 +1,1 @@
+"""One module a language. Its `write(plan, options)` gives the source text."""

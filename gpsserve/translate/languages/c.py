@@ -1,0 +1,100 @@
+"""C99 that is also C++."""
+
+import re
+from collections.abc import Sequence
+
+from gpsserve.translate.functions import split_sum
+from gpsserve.translate.names import Namespace, checked_name, snake_case
+from gpsserve.translate.notation import Notation, any_of, number
+from gpsserve.translate.options import Options
+from gpsserve.translate.plan import UNSEEN, Entry, Plan
+from gpsserve.translate.rendering import check_levels, render, shown
+
+# An optimizer's time grows faster than a function's length.
+_HEAVIEST_FUNCTION = 600
+_LONGEST_STRING = 4095
+
+# Keywords of C and C++, the lower-case macros of common headers and compilers, and the template's own names.
+_RESERVED = """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t
+    class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue
+    contract_assert decltype default delete do double dynamic_cast else enum explicit export extern false
+    float for friend goto if inline int long mutable namespace new noexcept not not_eq nullptr operator or
+    or_eq private protected public register reinterpret_cast requires restrict return short signed sizeof
+    static static_assert static_cast struct switch template this thread_local throw true try typedef typeid
+    typename typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq
+    complex errno far i386 imaginary interface linux math_errhandling near noreturn small stderr stdin stdout
+    sun unix
+    exp fmax isfinite isinf isnan level link record result size_t
+"""
+_OWN_NAMES = ("record", "result", "score", "score_batch", "residual", "text_level", "number_level")
+
+
+def write(plan: Plan, options: Options) -> str:
+    check_levels(plan, "C", _fault)
+    name = prefix(plan, options)
+    members = member_names(plan, options)
+
+    def code_in(variable: str, codes: Sequence[int]) -> str:
+        return any_of([f"{variable} == {f'{name.upper()}_UNSEEN' if c == UNSEEN else c}" for c in codes])
+
+    notation = Notation(
+        members, lambda column: f"isnan(record->{members[column]})", code_in, number, "fmax(0.0, {0})", " && "
+    )
+    kinds = {item.numeric for item in plan.categories} | ({plan.classes.numeric} if plan.classes else set())
+    return render(
+        "c/header.j2" if options.header else "c/source.j2",
+        plan,
+        name=name,
+        members=members,
+        sum=split_sum(plan, notation, _HEAVIEST_FUNCTION),
+        has_text=False in kinds,
+        has_numeric=True in kinds,
+        sorted_entries=_sorted_entries,
+        class_entries=[Entry(level.matches, code) for code, level in enumerate(plan.classes.items)]
+        if plan.classes
+        else [],
+        literal=literal,
+        comment=_comment,
+        remark=lambda text: f"/* {_comment(shown(text))} */",
+    )
+
+
+def prefix(plan: Plan, options: Options) -> str:
+    if options.name:
+        return checked_name("--name", options.name, r"[a-z][a-z0-9_]*", "house_price")
+    return snake_case(plan.model.origin.grove or "model")
+
+
+def member_names(plan: Plan, options: Options) -> dict[str, str]:
+    """Members are in lower case, which keeps them clear of nearly every macro."""
+    own = [f"{prefix(plan, options)}_{name}" for name in _OWN_NAMES]
+    return Namespace([*_RESERVED.split(), *own]).claim_all(plan.inputs, snake_case)
+
+
+def literal(value: str | float) -> str:
+    if not isinstance(value, str):
+        return number(value)
+    return '"' + "".join(map(_character, value.encode())) + '"'
+
+
+def _character(byte: int) -> str:
+    if chr(byte) in '"\\?':  # two question marks can begin a trigraph
+        return f"\\{chr(byte)}"
+    return chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}"
+
+
+def _sorted_entries(entries: Sequence[Entry]) -> list[str]:
+    """Python orders text by code point, which is the order of its UTF-8 bytes."""
+    pairs = sorted((match, entry.code) for entry in entries for match in entry.matches)
+    return [f"{{{literal(match)}, {code}}}," for match, code in pairs]
+
+
+def _comment(text: str) -> str:
+    return re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", text)
+
+
+def _fault(level: str) -> str | None:
+    if "\0" in level:
+        return "a NUL character ends a string"
+    return f"it is over {_LONGEST_STRING:,} bytes long" if len(level.encode()) > _LONGEST_STRING else None

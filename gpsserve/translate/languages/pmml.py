@@ -1,0 +1,86 @@
+"""A PMML 4.4 document."""
+
+import re
+from typing import NamedTuple
+
+from gpsserve.errors import OptionError
+from gpsserve.model.terms import NumberValue
+from gpsserve.translate.names import Namespace
+from gpsserve.translate.notation import number
+from gpsserve.translate.options import Options
+from gpsserve.translate.plan import Plan, Step
+from gpsserve.translate.rendering import check_columns, check_levels, render, shown
+
+_NOT_XML = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
+
+
+class Predictor(NamedTuple):
+    step: Step
+    field: str
+    derived: bool  # the field is defined for this term alone
+
+
+def output_names(plan: Plan) -> dict[str, str]:
+    """All fields share one set of names, so an output gives way to a column."""
+    space = Namespace([*plan.inputs, plan.model.target.name])
+    return {
+        name: space.claim(f"MODEL_{name}" if name in space else name) for name in plan.outputs(residual=True)
+    }
+
+
+def write(plan: Plan, options: Options) -> str:
+    target = plan.model.target.name
+    check_levels(plan, "PMML", _fault)
+    check_columns([*plan.inputs, target], "PMML", _fault)
+    if options.name and _fault(options.name):
+        raise OptionError("--name has a control character, which XML does not allow. Give another.")
+    outputs = output_names(plan)
+    space = Namespace([*plan.inputs, target, *outputs.values()])
+
+    # The mining schema fills a number in, unless it has caps or some term must see that it was missing.
+    plain = {i.column for i in plan.numbers if not i.flagged and i.low is None and i.high is None}
+    prepared = {
+        i.column: i.column if i.column in plain else space.claim(f"prepared({i.column})")
+        for i in plan.numbers
+    }
+    prepared |= {item.column: space.claim(f"code({item.column})") for item in plan.categories}
+
+    def predictor(step: Step) -> Predictor:
+        match step.values, step.conditions:
+            case (NumberValue(input=column, centre=0.0),), ():
+                return Predictor(step, prepared[column], False)
+        if step.dummy:
+            return Predictor(step, prepared[step.dummy.input], False)
+        return Predictor(step, space.claim(shown(step.name)), True)
+
+    return render(
+        "pmml/document.j2",
+        plan,
+        name=options.name or shown(plan.model.origin.grove or "model"),
+        outputs=outputs,
+        plain=plain,
+        prepared=prepared,
+        predictors=[predictor(step) for step in plan.steps],
+        new_field=space.claim,
+        xml=_xml,
+        comment=_comment,
+        remark=lambda text: f"<!-- {_comment(shown(text))} -->",
+    )
+
+
+def _xml(value: str | float) -> str:
+    if not isinstance(value, str):
+        return number(value)
+    # A parser turns a raw tab or line break in an attribute into a space.
+    return re.sub(
+        r'[&<>"\t\n\r\x85\u2028]', lambda match: _ENTITIES.get(match[0], f"&#{ord(match[0])};"), value
+    )
+
+
+def _comment(text: str) -> str:
+    return re.sub(r"-(?=-)", "- ", text)
+
+
+def _fault(text: str) -> str | None:
+    return "XML does not allow one of its characters" if _NOT_XML.search(text) else None

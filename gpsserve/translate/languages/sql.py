@@ -1,0 +1,155 @@
+"""One SELECT, or a view of it."""
+
+import math
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import NamedTuple
+
+from gpsserve.errors import OptionError, TranslationError, listed, quoted
+from gpsserve.translate.languages.dialects import Dialect, find_dialect
+from gpsserve.translate.names import Namespace, snake_case
+from gpsserve.translate.notation import Line, Notation, number
+from gpsserve.translate.options import Options
+from gpsserve.translate.plan import UNSEEN, Number, Plan
+from gpsserve.translate.rendering import check_columns, check_levels, render, shown
+
+DEFAULT_TABLE = "records"
+# PostgreSQL allows 1,664 columns in a select list, and SQLite 2,000.
+_MOST_COLUMNS = 1_600
+# Engines recurse down a sum, so a long one is nested in runs of this length.
+_LONGEST_RUN = 50
+
+
+class Dummies(NamedTuple):
+    """A category's dummies as one CASE: a code, its coefficient and its term's name for each."""
+
+    variable: str
+    cases: list[tuple[int, float, str]]
+
+
+def write(plan: Plan, options: Options) -> str:
+    dialect = find_dialect(options.dialect)
+    _check(plan, options, dialect)
+    table = options.table or DEFAULT_TABLE
+    # The prefixes keep these clear of keywords and of the outputs.
+    space = Namespace()
+    ids = {column: space.claim(f"id_{snake_case(column)}") for column in options.id_columns}
+    aliases = space.claim_all(plan.inputs, lambda column: f"x_{snake_case(column)}")
+    flags = {
+        item.column: space.claim(f"{aliases[item.column]}_missing") for item in plan.numbers if item.flagged
+    }
+    # Where the flags would overfill the select list, it passes numbers on raw and each term prepares its own.
+    wide = len(ids) + len(aliases) + len(flags) > _MOST_COLUMNS
+    prepared = aliases | {item.column: _prepared(item, aliases[item.column]) for item in plan.numbers if wide}
+
+    def code_in(variable: str, codes: Sequence[int]) -> str:
+        return (
+            f"{variable} = {codes[0]}" if len(codes) == 1 else f"{variable} IN ({', '.join(map(str, codes))})"
+        )
+
+    notation = Notation(
+        prepared,
+        lambda column: f"{aliases[column]} IS NULL" if wide else f"{flags[column]} = 1",
+        code_in,
+        _number,
+        "CASE WHEN {0} > 0 THEN {0} ELSE " + dialect.zero + " END",
+        " AND ",
+    )
+    stages = Namespace([table], case_blind=True)
+    return render(
+        "sql/query.j2",
+        plan,
+        dialect=dialect,
+        options=options,
+        table=table,
+        outputs={name: name for name in plan.outputs(residual=options.residual)},
+        stage={name: stages.claim(name) for name in ("prepared", "summed", "scored")},
+        ids=ids,
+        aliases=aliases,
+        flags={} if wide else flags,
+        prepare=(lambda item, value: value) if wide else _prepared,
+        addends=_addends(plan, notation),
+        nested=_nested,
+        literal=lambda value: dialect.string(value) if isinstance(value, str) else _number(value),
+        comment=_comment,
+        remark=lambda text: f"-- {_comment(shown(text))}".rstrip(),
+    )
+
+
+def _check(plan: Plan, options: Options, dialect: Dialect) -> None:
+    def fault(text: str) -> str | None:
+        return "it has a NUL character" if "\0" in text else None
+
+    columns = [*options.id_columns, *plan.inputs, *[plan.model.target.name] * options.residual]
+    check_columns(
+        columns, dialect.title, lambda c: (fault(c) or dialect.name_fault(c)) if c else "it is empty"
+    )
+    if not dialect.holds_nul:
+        check_levels(plan, dialect.title, fault)
+    seen: dict[object, str] = {}
+    for column in columns[len(options.id_columns) :]:
+        if (twin := seen.setdefault(dialect.same_name(column), column)) != column:
+            raise TranslationError(
+                f"A table in {dialect.title} may not tell the columns {listed([twin, column])} apart. "
+                "Rename one of them and train again."
+            )
+    outputs = set(map(dialect.same_name, plan.outputs(residual=options.residual)))
+    for column in options.id_columns:
+        if dialect.same_name(column) in outputs:
+            raise OptionError(
+                f"--id {quoted(column)} has the name of a score column. Leave it out or rename it."
+            )
+
+
+def _prepared(item: Number, value: str) -> str:
+    filled = value if item.fill is None else f"COALESCE({value}, {_number(item.fill)})"
+    # GREATEST and LEAST are not standard, and engines differ on what they make of NULL.
+    caps = [
+        f"WHEN {value} {test} {_number(cap)} THEN {_number(cap)} "
+        for test, cap in (("<", item.low), (">", item.high))
+        if cap is not None
+    ]
+    return f"CASE {''.join(caps)}ELSE {filled} END" if caps else filled
+
+
+def _addends(plan: Plan, notation: Notation) -> list[Line | Dummies]:
+    """Gather each category's dummies, so that an engine reads its code once for all of them."""
+    addends: list[Line | Dummies] = []
+    gathered: dict[str, tuple[Dummies, set[int]]] = {}
+    for step in plan.steps:
+        if (dummy := step.dummy) is None:
+            addends.append(notation.line(step))
+            continue
+        if dummy.input not in gathered or not gathered[dummy.input][1].isdisjoint(dummy.codes):
+            gathered[dummy.input] = (Dummies(notation.prepared[dummy.input], []), set())
+            addends.append(gathered[dummy.input][0])
+        dummies, taken = gathered[dummy.input]
+        taken.update(dummy.codes)
+        dummies.cases.extend(
+            (code, step.coefficient, f"unseen, so {step.name}" if code == UNSEEN else step.name)
+            for code in dummy.codes
+        )
+    return addends
+
+
+def _nested(items: Sequence[object]) -> list[object]:
+    """Group a long sum into lists of lists."""
+    groups = list(items)
+    while len(groups) > _LONGEST_RUN:
+        groups = [groups[start : start + _LONGEST_RUN] for start in range(0, len(groups), _LONGEST_RUN)]
+    return groups
+
+
+def _number(value: float) -> str:
+    """Write a double, which needs an exponent: without one it is a decimal."""
+    text = number(value)
+    # SQLite can misread a spelling that lies almost halfway between two doubles.
+    if abs(Decimal(text) - Decimal(value)) > Decimal(0.45 * math.ulp(value)):
+        return f"{value:.16e}"
+    return text if "e" in text else f"{text.removesuffix('.0')}e0"
+
+
+def _comment(text: str) -> str:
+    # Spark joins the next line to a comment that ends in a backslash, and substitutes ${name} anywhere.
+    return re.sub(r"\\(?= *$)", r"\\.", text).replace("${", "$ {")

@@ -1,0 +1,184 @@
+"""Lowering: what every language needs to know of a model, worked out once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gpsserve.model.inputs import CategoryInput, Levels, NumberInput
+from gpsserve.model.model import Model
+from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue
+
+# Generated code turns each category into a code, once a record. Levels that terms use have codes from 1.
+NO_TERM = 0
+UNSEEN = -1
+NO_SCORE = -2  # missing, with no fill
+
+
+@dataclass(frozen=True, slots=True)
+class Number:
+    column: str
+    fill: float | None  # already capped
+    low: float | None
+    high: float | None
+    valued: bool  # some factor reads the prepared value
+    flagged: bool  # some factor asks whether it is missing
+    linear: bool  # an infinite value would show in the sum
+
+
+class Entry(NamedTuple):
+    """A known level: the spellings or the number that match it, and its code."""
+
+    matches: tuple[str, ...] | tuple[float, ...]
+    code: int
+
+
+@dataclass(frozen=True, slots=True)
+class Category:
+    column: str
+    numeric: bool
+    entries: tuple[Entry, ...]
+    missing: int  # the code of a missing value
+    missing_name: str | None
+    unseen_name: str
+
+    @property
+    def filled(self) -> bool:
+        return self.missing != NO_SCORE
+
+
+@dataclass(frozen=True, slots=True)
+class CodeIn:
+    """Holds where a category's code is one of `codes`. UNSEEN goes wherever the most frequent level does."""
+
+    input: str
+    codes: tuple[int, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A term: where all the conditions hold, add the coefficient times the values."""
+
+    name: str
+    coefficient: float
+    values: tuple[NumberValue | Hinge, ...]
+    conditions: tuple[Comparison | CodeIn, ...]
+
+    @property
+    def columns(self) -> list[str]:
+        return [value.input for value in self.values] + [condition.input for condition in self.conditions]
+
+    @property
+    def weight(self) -> int:
+        """Count the operations, for languages that limit a function's size."""
+        tests = sum(len(test.codes) if isinstance(test, CodeIn) else 1 for test in self.conditions)
+        return 1 + len(self.values) + tests
+
+    @property
+    def dummy(self) -> CodeIn | None:
+        """Give the term's one factor, if all that it does is test a category."""
+        alone = not self.values and len(self.conditions) == 1
+        return self.conditions[0] if alone and isinstance(self.conditions[0], CodeIn) else None
+
+
+@dataclass(frozen=True)
+class Plan:
+    model: Model
+    inputs: dict[str, Number | Category]  # by column, in the model's order
+    numbers: list[Number]
+    categories: list[Category]
+    steps: list[Step]
+
+    @property
+    def classes(self) -> Levels | None:
+        return self.model.target.classes
+
+    @property
+    def labels(self) -> list[str | float]:
+        """Give what CLASS holds for the other class and for the event."""
+        classes = self.classes
+        if classes is None:
+            return []
+        return [level.matches[0] if classes.numeric else level.name for level in classes.items]
+
+    @property
+    def may_be_unscored(self) -> bool:
+        return any(item.fill is None for item in self.model.inputs)
+
+    def outputs(self, *, residual: bool) -> list[str]:
+        names = ["RESPONSE"] + ["RESIDUAL"] * residual
+        return names + ["LINK", "CLASS"] * bool(self.classes) + ["UNSEEN"] * bool(self.categories)
+
+
+def lower(model: Model) -> Plan:
+    uses: dict[str, dict[Factor, None]] = defaultdict(dict)
+    for term in model.terms:
+        for factor in term:
+            uses[factor.input][factor] = None
+    linear = {term[0].input for term in model.terms if len(term) == 1 and isinstance(term[0], NumberValue)}
+
+    inputs: dict[str, Number | Category] = {}
+    coded: dict[LevelIn, CodeIn] = {}
+    for item in model.inputs:
+        factors = list(uses[item.name])
+        if isinstance(item, NumberInput):
+            inputs[item.name] = _number(item, factors, item.name in linear)
+        else:
+            sets = [factor for factor in factors if isinstance(factor, LevelIn)]
+            codes = _codes(len(item.levels.items), sets)
+            inputs[item.name] = _category(item, codes)
+            coded |= {factor: _code_in(factor, codes, item.most_frequent) for factor in sets}
+
+    steps = [
+        Step(
+            name,
+            coefficient,
+            tuple(f for f in term if isinstance(f, NumberValue | Hinge)),
+            tuple(
+                coded[f] if isinstance(f, LevelIn) else f for f in term if isinstance(f, Comparison | LevelIn)
+            ),
+        )
+        for name, coefficient, term in zip(model.term_names, model.coefficients, model.terms, strict=True)
+    ]
+    numbers = [item for item in inputs.values() if isinstance(item, Number)]
+    categories = [item for item in inputs.values() if isinstance(item, Category)]
+    return Plan(model, inputs, numbers, categories, steps)
+
+
+def _number(item: NumberInput, factors: Sequence[Factor], linear: bool) -> Number:
+    flags = [isinstance(factor, Comparison) and factor.test == "missing" for factor in factors]
+    valued = not all(flags)
+    low, high = (item.low, item.high) if valued else (None, None)
+    fill = item.fill
+    if fill is not None and low is not None:
+        fill = max(fill, low)
+    if fill is not None and high is not None:
+        fill = min(fill, high)
+    return Number(item.name, fill, low, high, valued, any(flags), linear and low is None and high is None)
+
+
+def _codes(count: int, sets: Sequence[LevelIn]) -> list[int]:
+    """Give each level a code. Levels that no term tells apart share one."""
+    memberships: list[list[int]] = [[] for _ in range(count)]
+    for position, factor in enumerate(sets):
+        for level in factor.levels:
+            memberships[level].append(position)
+    codes: dict[tuple[int, ...], int] = {(): NO_TERM}
+    return [codes.setdefault(tuple(membership), len(codes)) for membership in memberships]
+
+
+def _category(item: CategoryInput, codes: Sequence[int]) -> Category:
+    levels = item.levels.items
+    return Category(
+        item.name,
+        item.levels.numeric,
+        tuple(Entry(level.matches, code) for level, code in zip(levels, codes, strict=True) if level.matches),
+        NO_SCORE if item.fill is None else codes[item.fill],
+        None if item.fill is None else levels[item.fill].name,
+        levels[item.most_frequent].name,
+    )
+
+
+def _code_in(factor: LevelIn, codes: Sequence[int], most_frequent: int) -> CodeIn:
+    chosen = sorted({codes[level] for level in factor.levels})
+    return CodeIn(factor.input, (*chosen, UNSEEN) if most_frequent in factor.levels else tuple(chosen))
