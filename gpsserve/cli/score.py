@@ -64,8 +64,9 @@ def score(
     model = select(load_grove(grove), selector).model()
     blocks = open_blocks(data, encoding=encoding, decimal=decimal)
     keep = None if keep_all else [name for names in ids or () for name in names.split(",") if name.strip()]
+    screen = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
     try:
-        with score_output(output) if output else nullcontext((sys.stdout.buffer, ",")) as (stream, separator):
+        with score_output(output) if output else nullcontext((screen, ",")) as (stream, separator):
             tally = write_scores(blocks, model, stream, separator=separator, keep=keep, target=target)
             stream.flush()
     except BrokenPipeError:
@@ -90,6 +91,16 @@ def score(
         notes.append(f"Skipped {_counted(tally.empty_rows, 'empty row')}.")
     if notes:
         print(" ".join(notes), file=sys.stderr)
+
+
+class _Terminal:
+    """Shows the control characters in users' text, which a terminal would obey."""
+
+    def write(self, data: bytes | memoryview) -> None:
+        sys.stdout.write("\n".join(map(printable, bytes(data).decode().split("\n"))))
+
+    def flush(self) -> None:
+        sys.stdout.flush()
 
 
 def _note(counts: Counter[str], sentence: str, noun: str) -> list[str]:

@@ -47,13 +47,13 @@ class FrameTable(Table):
         column = self._frame.iloc[:, position]
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
             return numeric_labels(column.to_numpy())
-        if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        if _declared_kind(column.dtype) is None and pd.api.types.infer_dtype(column) != "string":
             # Spelt first: True and 1 would count as one value, and a list cannot be hashed.
             column = pd.Series([_label(value) for value in column], dtype=object).mask(
                 column.isna().to_numpy()
             )
         codes, distinct = pd.factorize(column)
-        spelt = distinct.astype(str) if _declared_kind(column.dtype) == "date" else distinct.array
+        spelt = distinct.astype(str) if _declared_kind(column.dtype) == "date" else np.asarray(distinct)
         values: list[Value] = [_label(value) for value in spelt]
         if (codes < 0).any():
             return Labels([*values, None], np.where(codes < 0, len(values), codes))
@@ -68,9 +68,9 @@ class FrameTable(Table):
 
 def _declared_kind(dtype: Any) -> Kind | None:
     """Give the kind that a dtype settles, or None where the values must be read."""
-    if dtype.kind in "fiu":
+    if dtype.kind in ("f", "i", "u"):
         return "number"
-    if dtype.kind in "mM" or isinstance(dtype, pd.PeriodDtype):
+    if dtype.kind in ("m", "M") or isinstance(dtype, pd.PeriodDtype):
         return "date"
     if dtype.kind == "b" or isinstance(dtype, pd.CategoricalDtype):
         return "text"

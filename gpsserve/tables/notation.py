@@ -18,8 +18,8 @@ NUMBER, MISSING, WORD, UNCLEAR = range(4)
 
 PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
 _GROUPED = r"(?:[1-9]\d{0,2}(?:(?:,\d{3})+|(?:[\p{Zs}'\x{2019}]\d{3})+)|[1-9]\d?(?:,\d\d)+,\d{3})(?:\.\d*)?"
-_DIGITS = rf"(?:{_GROUPED}|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)"
 _SIGN = r"[-+\x{2212}]"
+_DIGITS = rf"(?:{_GROUPED}|(?:\d+\.?\d*|\.\d+)(?:[eE]{_SIGN}?\d+)?)"
 _MONEY = r"\p{Zs}*\p{Sc}\p{Zs}*"
 _AMOUNT = rf"(?:(?:{_MONEY})?{_DIGITS}|{_DIGITS}{_MONEY})"
 _WRITTEN = rf"{_SIGN}?{_AMOUNT}|{_MONEY}{_SIGN}{_DIGITS}|\({_AMOUNT}\)|{_MONEY}\({_DIGITS}\)"
@@ -50,15 +50,14 @@ def read_numbers(cells: Strings, mark: Mark) -> Reading:
 
 
 def shown_mark(cells: Strings, width: int) -> Mark:
-    """Find the decimal mark in rows of cells: the one that some column of numbers needs, if only one is."""
-    point, comma = (
-        (read_numbers(cells, mark).states.reshape(-1, width) < WORD).all(axis=0)
-        for mark in ("point", "comma")
-    )
-    needs_point, needs_comma = (point & ~comma).any(), (comma & ~point).any()
-    if needs_point == needs_comma:
+    """Find the decimal mark in rows of cells: the one that columns of numbers need, if they agree."""
+    point, comma = (read_numbers(cells, mark).states.reshape(-1, width) < WORD for mark in ("point", "comma"))
+    need_point = np.count_nonzero(point.all(axis=0) & ~comma)
+    need_comma = np.count_nonzero(comma.all(axis=0) & ~point)
+    # One cell is no proof: in a file of one record, a list such as 3,4 looks like a column of numbers.
+    if min(need_point, need_comma) > 0 or max(need_point, need_comma) < 2:
         return None
-    return "point" if needs_point else "comma"
+    return "point" if need_point else "comma"
 
 
 def _plain_numbers(cells: Strings, mark: Mark) -> Floats:

@@ -59,7 +59,8 @@ class TextTable(Table):
         self._fields = np.flatnonzero([name is not None for name in names])
         self._lines = np.concatenate([block.lines for block in blocks])
         self._starts = np.cumsum([0, *(len(block.lines) for block in blocks)])
-        # `kinds` has to convert the numbers, so they are kept for the call to `numbers` that follows.
+        # `kinds` has to read each column, so it is kept for the call to `numbers` or `labels` that follows.
+        self._labels: dict[int, Labels] = {}
         self._converted: Floats = np.empty((0, 0))
         self._converted_rows: dict[int, int] = {}
         self.names = [name for name in names if name is not None]
@@ -91,8 +92,11 @@ class TextTable(Table):
         return numbers
 
     def labels(self, position: int) -> Labels:
-        texts, codes = arrow.distinct(self.texts(position))
-        return Labels(texts.to_pylist(), codes)
+        if position not in self._labels:
+            texts, codes = arrow.distinct(self.texts(position))
+            self._labels[position] = Labels(texts.to_pylist(), codes)
+        values, codes = self._labels[position]
+        return Labels(list(values), codes.copy())
 
     def number_labels(self, position: int) -> Labels:
         return labels_as_numbers(self, position)
