@@ -1,0 +1,78 @@
+"""The client's records as requests of a modest size, and the replies as scores."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpsserve.arrays import Floats, Ints
+from gpsserve.errors import DataError
+from gpsserve.limits import MOST_RECORDS_IN_A_CALL
+from gpsserve.model.inputs import MISSING, UNSEEN, Levels
+from gpsserve.model.model import Model
+from gpsserve.model.records import Records, Scores
+from gpsserve.model.values import level_text
+from gpsserve.serving.protocols.messages import encoded_field, v1
+
+# Under the smallest limit that a server can have.
+_BATCH_BYTES = 768 << 10
+_COLUMNS_FIELD = v1.ScoreColumnsRequest.COLUMNS_FIELD_NUMBER
+_NUMBERS_FIELD = v1.Column.NUMBERS_FIELD_NUMBER
+
+
+def encoded_batches(model: Model, records: Records, **fields: Any) -> Iterator[bytes]:
+    """Give at least one ScoreColumnsRequest, each with `fields`. The observed values stay here."""
+    spellings = [_spellings(item.levels) for item in model.categories]
+    count, step = records.numbers.shape[1], _batch_size(model, spellings)
+    for start in range(0, max(count, 1), step):
+        numbers, levels = records.numbers[:, start : start + step], records.levels[:, start : start + step]
+        columns = [_number_column(item.name, row) for item, row in zip(model.numbers, numbers, strict=True)]
+        columns += map(_level_column, [item.name for item in model.categories], spellings, levels)
+        head = v1.ScoreColumnsRequest(record_count=numbers.shape[1], **fields).SerializeToString()
+        yield b"".join([head, *(encoded_field(_COLUMNS_FIELD, column) for column in columns)])
+
+
+def _spellings(levels: Levels) -> dict[int, str]:
+    """Give a text for each code that the server will read as that code."""
+    texts = {code: level_text(level.matches[0]) for code, level in enumerate(levels.items) if level.matches}
+    stranger = "?"
+    while levels.code(stranger) != UNSEEN:
+        stranger += "?"
+    return texts | {MISSING: "", UNSEEN: stranger}
+
+
+def _batch_size(model: Model, spellings: list[dict[int, str]]) -> int:
+    """A batch holds each text once: at most all of them, and at most one a record."""
+    names = sum(len(item.name.encode()) + 16 for item in model.inputs)
+    record = 8 * len(model.numbers) + 3 * len(spellings) + 1
+    sizes = [[len(text.encode()) + 4 for text in texts.values()] for texts in spellings]
+    with_all_texts = (_BATCH_BYTES - names - sum(map(sum, sizes))) // record
+    with_own_texts = (_BATCH_BYTES - names) // (record + sum(map(max, sizes)))
+    return min(max(with_all_texts, with_own_texts, 1), MOST_RECORDS_IN_A_CALL)
+
+
+def _number_column(name: str, values: Floats) -> bytes:
+    packed = values.astype("<f8", copy=False).tobytes()
+    return v1.Column(name=name).SerializeToString() + encoded_field(_NUMBERS_FIELD, packed)
+
+
+def _level_column(name: str, spellings: dict[int, str], codes: Ints) -> bytes:
+    distinct, positions = np.unique(codes, return_inverse=True)
+    texts = [spellings[code] for code in distinct.tolist()]
+    return v1.Column(name=name, texts=texts, codes=positions.tolist()).SerializeToString()
+
+
+def joined_scores(model: Model, replies: Sequence[Any], observed: Floats | None) -> Scores:
+    def column(name: str, dtype: type) -> Any:
+        return np.concatenate([np.asarray(getattr(reply, name), dtype) for reply in replies])
+
+    for error in (error for reply in replies for error in reply.errors):
+        raise DataError(f"The server refused a record: {error.error}")
+    response, binary = column("response", np.float64), model.target.classes is not None
+    return Scores(
+        response=response,
+        residual=None if observed is None else response - observed,
+        link=column("link", np.float64) if binary else None,
+        is_event=column("is_event", np.bool_) if binary else None,
+        unseen=column("unseen", np.int_) if model.categories else None,
+    )

@@ -1,0 +1,198 @@
+"""Scoring through a server, with the results and the errors of scoring here."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import grpc
+
+from gpsserve.errors import OptionError, SelectionError, ServerError, printable, quoted
+from gpsserve.files import FilePath
+from gpsserve.grove.selection import Selector
+from gpsserve.serving.addresses import is_loopback
+from gpsserve.serving.batches import encoded_batches, joined_scores
+from gpsserve.serving.core.faults import OtherFingerprint
+from gpsserve.serving.credentials import is_token, read_file, read_tokens
+from gpsserve.serving.protocols.descriptions import described_model, plain_description, plain_summary
+from gpsserve.serving.protocols.messages import SCORING, v1
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+T = TypeVar("T")
+
+# Scoring changes nothing, so a call that a stopping or dead worker dropped can be sent again.
+_DROPPED = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
+_RETRY_SECONDS = (0.0, 0.15, 0.4)
+_MOST_RELOADS_IN_A_CALL = 20
+
+
+class Client:
+    """A connection to `gpsserve serve`. Threads can share one.
+
+    TLS is on unless the address is loopback and no certificate is given; `tls` overrides that. `ca` is
+    the authority of the server's certificate, if the usual ones are not. `cert` and `key` are this
+    client's own, for mutual TLS. `token_file` is read for each call. `timeout` is in seconds.
+    """
+
+    def __init__(
+        self,
+        address: str = "127.0.0.1:50051",
+        *,
+        tls: bool | None = None,
+        ca: FilePath | None = None,
+        cert: FilePath | None = None,
+        key: FilePath | None = None,
+        token: str | None = None,
+        token_file: FilePath | None = None,
+        timeout: float | None = 300.0,
+    ) -> None:
+        host, _, port = address.rpartition(":")
+        if not host or not port.isdigit() or "/" in host:
+            raise OptionError(
+                f"The address must be HOST:PORT, such as 127.0.0.1:50051, not {quoted(address)}."
+            )
+        if (cert is None) != (key is None):
+            raise OptionError("Mutual TLS needs both cert and key.")
+        if tls is False and (ca or cert):
+            raise OptionError("ca, cert and key are for TLS. Leave them out, or leave out tls=False.")
+        if token is not None and (token_file or not is_token(token.strip())):
+            raise OptionError("Give either a token, in ASCII with no spaces, or a token_file.")
+        self._address, self._timeout = address, timeout
+        self._token, self._token_file = token and token.strip(), token_file
+        self._uses_tls = bool(ca or cert or not is_loopback(host)) if tls is None else tls
+        options = [
+            ("grpc.max_receive_message_length", -1),
+            ("grpc.use_local_subchannel_pool", 1),  # its own connection, so that clients spread over workers
+            ("grpc.enable_http_proxy", int(not is_loopback(host))),
+            ("grpc.initial_reconnect_backoff_ms", 100),
+            ("grpc.max_reconnect_backoff_ms", 1000),
+        ]
+        if self._uses_tls:
+            files = [read_file(file) if file else None for file in (ca, key, cert)]
+            self._channel = grpc.secure_channel(address, grpc.ssl_channel_credentials(*files), options)
+        else:
+            self._channel = grpc.insecure_channel(address, options)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def groves(self) -> list[dict[str, Any]]:
+        """Give each served grove's name, target, family and paths, and its optimal point's fingerprint."""
+        reply = self._call(partial(self._unary, "ListGroves", b"", v1.ListGrovesReply))
+        return [plain_summary(grove) for grove in reply.groves]
+
+    def describe(self, grove: str, *, fingerprint: str | None = None, **selector: Any) -> dict[str, Any]:
+        """Give the selected point's fingerprint, path, number and size, and the inputs that it needs."""
+        return plain_description(self._describe(grove, _selector_message(selector), fingerprint))
+
+    def score(
+        self,
+        grove: str,
+        data: Any,
+        *,
+        fingerprint: str | None = None,
+        target: str | None = None,
+        encoding: str | None = None,
+        decimal: str | None = None,
+        **selector: Any,
+    ) -> pd.DataFrame:
+        """Give the frame of `Model.score`, for a file, a frame or a matrix of any size.
+
+        One model scores all of it. With `fingerprint`, any other model is an error.
+        """
+        from gpsserve.tables.records import observed_column, read_records
+        from gpsserve.tables.scores import score_frame
+        from gpsserve.tables.sources import open_table
+
+        chosen = _selector_message(selector)
+        for _ in range(_MOST_RELOADS_IN_A_CALL):
+            described = self._describe(grove, chosen, fingerprint)
+            model = described_model(described)
+            table = open_table(data, encoding=encoding, decimal=decimal, matrix_names=described.predictors[:])
+            column = target or observed_column(table, model.target, [item.name for item in model.inputs])
+            records = read_records(table, model, column)
+            pinned = {"grove": grove, "selector": chosen, "fingerprint": described.model.fingerprint}
+            try:
+                replies = self._call(partial(self._send, partial(encoded_batches, model, records, **pinned)))
+            except OtherFingerprint:  # replaced since it was described, perhaps with other inputs
+                continue
+            scores = joined_scores(model, replies, records.observed)
+            return score_frame(model.target, scores, records.observed, table.index)
+        raise ServerError(f"The grove {quoted(grove)} was replaced at each try to score with it. Try again.")
+
+    def _describe(self, grove: str, selector: Any, fingerprint: str | None) -> Any:
+        request = v1.DescribeGroveRequest(grove=grove, selector=selector, fingerprint=fingerprint)
+        return self._call(
+            partial(self._unary, "DescribeGrove", request.SerializeToString(), v1.DescribeGroveReply)
+        )
+
+    def _unary(self, method: str, request: bytes, reply: Any, **options: Any) -> Any:
+        call: Any = self._channel.unary_unary(f"/{SCORING}/{method}", response_deserializer=reply.FromString)
+        return call(request, **options)
+
+    def _send(self, make_batches: Callable[[], Any], **options: Any) -> list[Any]:
+        batches = make_batches()
+        first, second = next(batches), next(batches, None)
+        if second is None:
+            return [self._unary("ScoreColumns", first, v1.ScoreColumnsReply, **options)]
+        call: Any = self._channel.stream_stream(
+            f"/{SCORING}/ScoreStream", response_deserializer=v1.ScoreColumnsReply.FromString
+        )
+        return list(call(chain([first, second], batches), **options))
+
+    def _call(self, send: Callable[..., T]) -> T:
+        token = read_tokens(self._token_file)[0] if self._token_file else self._token
+        metadata = [("authorization", f"Bearer {token}")] if token else None
+        pauses = list(_RETRY_SECONDS)
+        while True:
+            try:
+                return send(timeout=self._timeout, metadata=metadata)
+            except grpc.RpcError as error:
+                if error.code() not in _DROPPED or not pauses:
+                    raise self._explained(error.code(), printable(error.details() or "")) from None
+            time.sleep(pauses.pop(0))
+
+    def _explained(self, code: grpc.StatusCode, details: str) -> Exception:
+        server = f"The server at {printable(self._address)}"
+        match code:
+            case grpc.StatusCode.INVALID_ARGUMENT:  # the records were checked here, so it is the selector
+                return SelectionError(details)
+            case grpc.StatusCode.FAILED_PRECONDITION:
+                return OtherFingerprint(details)
+            case grpc.StatusCode.NOT_FOUND:
+                return ServerError(details)
+            case grpc.StatusCode.UNAUTHENTICATED:
+                return ServerError(f"{server} wants a valid token. Give one as token or token_file.")
+            case grpc.StatusCode.DEADLINE_EXCEEDED:
+                return ServerError(f"{server} did not answer in {self._timeout} seconds. Raise the timeout.")
+            case grpc.StatusCode.UNAVAILABLE:
+                tls = (
+                    "that ca, cert and key fit its TLS (or give tls=False if it has none)"
+                    if self._uses_tls
+                    else "whether it needs TLS (give ca, or tls=True)"
+                )
+                return ServerError(
+                    f"{server} cannot be reached. Check that it is running, and {tls}. ({details})"
+                )
+        return ServerError(f"{server} answered {code.name}: {details}")
+
+
+def _selector_message(selector: dict[str, Any]) -> Any:
+    given = {name: value for name, value in asdict(Selector(**selector)).items() if value is not None}
+    plain = {name: value.item() if hasattr(value, "item") else value for name, value in given.items()}
+    try:
+        return v1.Selector(**plain)
+    except (ValueError, TypeError, OverflowError):
+        raise SelectionError(f"The selector {quoted(plain, 200)} is out of range.") from None

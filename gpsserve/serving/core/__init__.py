@@ -1,0 +1,1 @@
+"""Holding groves and scoring requests, with no gRPC in it."""

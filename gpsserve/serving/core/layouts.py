@@ -1,0 +1,59 @@
+"""Finding a model's columns among a request's names. Clients repeat their names, so answers are kept."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from gpsserve.errors import DataError, quoted
+from gpsserve.limits import MOST_COLUMNS_IN_A_CALL
+from gpsserve.model.model import Model
+from gpsserve.model.names import ColumnNames
+from gpsserve.serving.core.faults import OverLimit
+
+_MOST_KEPT = 16
+_MOST_CHARACTERS_KEPT = 1 << 18
+
+
+class Layout(NamedTuple):
+    """The model's numbers, then its categories, then the target if it is there."""
+
+    positions: list[int]
+    names: list[str]  # as the request spells them
+
+
+class Layouts:
+    def __init__(self, model: Model) -> None:
+        self._inputs = [item.name for item in model.numbers] + [item.name for item in model.categories]
+        self._target = model.target.name
+        self._kept: dict[tuple[str, tuple[str, ...]], Layout | str] = {}
+
+    def find(self, names: tuple[str, ...], source: str) -> Layout:
+        found = self._kept.get((source, names))
+        if found is None:
+            found = self._match(names, source)
+            if len(names) + sum(map(len, names)) <= _MOST_CHARACTERS_KEPT:
+                if len(self._kept) >= _MOST_KEPT:
+                    self._kept.clear()
+                self._kept[source, names] = found
+        if isinstance(found, str):
+            raise DataError(found)
+        return found
+
+    def _match(self, names: tuple[str, ...], source: str) -> Layout | str:
+        """Give the layout, or the reason that there is none."""
+        if len(names) > MOST_COLUMNS_IN_A_CALL:
+            raise OverLimit(
+                f"There are {len(names):,} columns in {source}, and the limit is {MOST_COLUMNS_IN_A_CALL:,}. "
+                "Send only the model's inputs."
+            )
+        if len(set(names)) < len(names):
+            repeated = Counter(names).most_common(1)[0][0]
+            return f"There are two columns named {quoted(repeated)} in {source}. Send only one."
+        columns = ColumnNames(names, source)
+        try:
+            positions = columns.require(self._inputs)
+            target = columns.find(self._target)
+        except DataError as error:
+            return str(error)
+        if target is not None and target not in positions:
+            positions.append(target)
+        return Layout(positions, [names[position] for position in positions])

@@ -1,0 +1,154 @@
+"""One selected model, ready for requests. A bad record gets its own error, and the rest are scored."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from gpsserve.arrays import Floats
+from gpsserve.errors import DataError
+from gpsserve.limits import MOST_RECORDS_IN_A_CALL
+from gpsserve.model.inputs import MISSING
+from gpsserve.model.model import Model
+from gpsserve.model.records import Records, Scores
+from gpsserve.model.values import Value
+from gpsserve.serving.core.counts import Counts
+from gpsserve.serving.core.faults import OverLimit
+from gpsserve.serving.core.layouts import Layouts
+from gpsserve.serving.core.values import Column, level_reader, number_reader, read_column, target_reader
+
+Row = TypeVar("Row", bound=Iterable[str])
+
+# Past this many errors in a call, messages are cut short, so that a reply cannot dwarf its request.
+_FULL_ERRORS = 100
+_SHORT_ERROR = 200
+
+
+class Scored(NamedTuple):
+    scores: Scores
+    observed: Floats | None
+    errors: dict[int, str]  # by record, counted from 0
+
+
+class Scorer:
+    def __init__(self, grove: str, model: Model, counts: Counts) -> None:
+        self.grove = grove
+        self.model = model
+        self.fingerprint = model.fingerprint
+        # For the protocols: what they work out once for each model.
+        self.kept: dict[str, Any] = {}
+        self._counts = counts
+        self._layouts = Layouts(model)
+        self._number_readers = [number_reader(item.name) for item in model.numbers]
+        self._level_readers = [level_reader(item.levels) for item in model.categories]
+        self._target_reader = target_reader(model.target)
+        self._filled_numbers = np.array([item.fill is not None for item in model.numbers], bool)
+        self._filled_levels = np.array([item.fill is not None for item in model.categories], bool)
+
+    def score_rows(self, rows: Iterable[Row], pick: Callable[[Row, list[str]], list[Any]]) -> Scored:
+        """Score the good records only. A row yields its names, and `pick` gives the values of some."""
+        number_count, input_count = len(self._number_readers), len(self.model.inputs)
+        numbers: list[Sequence[float]] = []
+        levels: list[list[float]] = []
+        observed: list[float] = []
+        errors: dict[int, str] = {}
+        has_target = has_gaps = False
+        for record, row in enumerate(rows):
+            try:
+                values = pick(row, self._layouts.find(tuple(row), "this record").names)
+                own_numbers = values[:number_count]
+                if not _all_finite(own_numbers):
+                    has_gaps = True
+                    own_numbers = _read_each(self._number_readers, own_numbers)
+                observed.append(self._target_reader(values[-1]) if len(values) > input_count else math.nan)
+            except DataError as error:
+                errors[record] = str(error)[: None if len(errors) < _FULL_ERRORS else _SHORT_ERROR]
+                continue
+            has_target |= len(values) > input_count
+            numbers.append(own_numbers)
+            levels.append(_read_each(self._level_readers, values[number_count:input_count]))
+        count = len(numbers)
+        records = Records(
+            np.array(numbers, np.float64).reshape(count, number_count).T,
+            np.array(levels, np.int32).reshape(count, input_count - number_count).T,
+            np.array(observed, np.float64) if has_target else None,
+        )
+        return self._score(records, errors, has_gaps)
+
+    def score_columns(self, names: tuple[str, ...], count: int, column_at: Callable[[int], Column]) -> Scored:
+        """Score every record, a bad one as NaN. `column_at` is asked only for the columns in use."""
+        check_record_count(count)
+        columns = [column_at(position) for position in self._layouts.find(names, "the request").positions]
+        number_count, input_count = len(self._number_readers), len(self.model.inputs)
+        errors: dict[int, str] = {}
+        numbers = np.empty((number_count, count))
+        for row, read in enumerate(self._number_readers):
+            column = columns[row]
+            is_plain = column.codes is None and isinstance(column.values, np.ndarray)
+            numbers[row] = column.values if is_plain else read_column(column, read, errors)
+        has_gaps = int(np.count_nonzero(np.isfinite(numbers))) < numbers.size
+        if has_gaps:
+            for row in np.flatnonzero(np.isinf(numbers).any(axis=1)).tolist():
+                numbers[row] = read_column(Column(numbers[row]), self._number_readers[row], errors)
+        levels = np.empty((input_count - number_count, count), np.int32)
+        for row, read in enumerate(self._level_readers):
+            levels[row] = read_column(columns[number_count + row], read, errors)
+        observed = self._read_target(columns[-1], errors) if len(columns) > input_count else None
+        records = Records(numbers, levels, observed)
+        return self._score_around(records, errors) if errors else self._score(records, errors, has_gaps)
+
+    def _read_target(self, column: Column, errors: dict[int, str]) -> Floats:
+        values = column.values
+        is_plain = not self.model.target.classes and column.codes is None and isinstance(values, np.ndarray)
+        if is_plain and not np.isinf(numbers := np.asarray(values, np.float64)).any():
+            return numbers
+        return read_column(column, self._target_reader, errors)
+
+    def _score_around(self, records: Records, errors: dict[int, str]) -> Scored:
+        good = np.ones(records.numbers.shape[1], bool)
+        good[list(errors)] = False
+
+        def spread(values: Any) -> Any:
+            if values is None:
+                return None
+            full = np.full(len(good), np.nan if values.dtype.kind == "f" else 0, values.dtype)
+            full[good] = values
+            return full
+
+        observed = None if records.observed is None else records.observed[good]
+        scored = self._score(
+            Records(records.numbers[:, good], records.levels[:, good], observed), errors, True
+        )
+        return Scored(Scores(*map(spread, scored.scores)), spread(observed), dict(sorted(errors.items())))
+
+    def _score(self, records: Records, errors: dict[int, str], has_gaps: bool) -> Scored:
+        scores = self.model.score(records)
+        add, grove = self._counts.add, self.grove
+        add(("records", grove), len(scores.response))
+        if errors:
+            add(("record_errors", grove), len(errors))
+        if has_gaps:
+            add(("filled", grove), int(np.count_nonzero(np.isnan(records.numbers[self._filled_numbers]))))
+        if scores.unseen is not None and records.levels.min(initial=0) < 0:
+            add(("filled", grove), int(np.count_nonzero(records.levels[self._filled_levels] == MISSING)))
+            add(("unseen", grove), int(scores.unseen.sum()))
+        return Scored(scores, records.observed, errors)
+
+
+def check_record_count(count: int) -> None:
+    if count > MOST_RECORDS_IN_A_CALL:
+        raise OverLimit(
+            f"The request has {count:,} records, and the limit is {MOST_RECORDS_IN_A_CALL:,}. Split it."
+        )
+
+
+def _all_finite(values: list[Any]) -> bool:
+    try:
+        return math.isfinite(sum(values))
+    except TypeError:
+        return False
+
+
+def _read_each(readers: list[Callable[[Value], float]], values: list[Value]) -> list[float]:
+    return [read(value) for read, value in zip(readers, values, strict=True)]

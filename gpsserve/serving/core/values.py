@@ -1,0 +1,105 @@
+"""Reading a request's values by the rules for records."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpsserve.arrays import Ints
+from gpsserve.errors import DataError, listed, quoted
+from gpsserve.model.inputs import MISSING, UNSEEN, Levels, Target
+from gpsserve.model.values import Value, level_number
+
+T = TypeVar("T")
+# Turns one value into its number or its level's code, or raises DataError.
+Reader = Callable[[Value], float]
+
+
+class Column(NamedTuple):
+    """With `codes`, `values` are the distinct values and `codes` has each record's position among them."""
+
+    values: NDArray[Any] | Sequence[Value]
+    codes: Ints | None = None
+    # What a client that has no null sends for one. A real level of that spelling wins.
+    null_words: frozenset[str] = frozenset()
+
+
+def number_reader(name: str) -> Reader:
+    def read(value: Value) -> float:
+        number = level_number(value)
+        if number is None or math.isinf(number):
+            raise DataError(
+                f"{quoted(name)} has {quoted(value)}, which is not a finite number. "
+                "Correct it, or send a missing value."
+            )
+        return number
+
+    return read
+
+
+def level_reader(levels: Levels) -> Reader:
+    if levels.numeric:
+        return levels.code
+    # A whole number keeps all its digits, which a double may not hold.
+    return lambda value: levels.code(str(value) if isinstance(value, int) else value)
+
+
+def target_reader(target: Target) -> Reader:
+    if target.classes is None:
+        return number_reader(target.name)
+    class_code, known = level_reader(target.classes), listed(level.name for level in target.classes.items)
+
+    def read(value: Value) -> float:
+        code = class_code(value)
+        if code == UNSEEN and not math.isnan(level_number(value) or 0):  # NA is missing unless it is a class
+            raise DataError(
+                f"{quoted(target.name)} has {quoted(value)}, and its classes are {known}. "
+                "Correct it, or send a missing value."
+            )
+        return math.nan if code in (MISSING, UNSEEN) else code
+
+    return read
+
+
+def read_column(column: Column, read: Reader, errors: dict[int, str]) -> NDArray[np.float64]:
+    """Read each distinct value once. A bad one is noted in `errors` under each record that has it."""
+    values, codes = _distinct(column)
+    results, faults = [], {}
+    for position, value in enumerate(values):
+        try:
+            results.append(_read_word(value, read) if value in column.null_words else read(value))
+        except DataError as error:
+            results.append(read(None))
+            faults[position] = str(error)
+    if faults:
+        bad = np.flatnonzero(np.isin(codes, list(faults)))
+        for record, code in zip(bad.tolist(), codes[bad].tolist(), strict=True):
+            errors.setdefault(record, faults[code])
+    return np.array(results, np.float64).take(codes)
+
+
+def _read_word(word: Value, read: Reader) -> float:
+    try:
+        result = read(word)
+    except DataError:
+        return read(None)
+    return read(None) if result == UNSEEN else result
+
+
+def _distinct(column: Column) -> tuple[Sequence[Value], Ints]:
+    values, codes = column.values, column.codes
+    if not isinstance(values, np.ndarray):
+        return factorized(values) if codes is None else (values, codes)
+    if codes is None:
+        values, codes = np.unique(values, return_inverse=True)
+    if values.dtype.kind == "f" and values.itemsize < 8:
+        values = values.astype(str).astype(np.float64)  # 0.1 in single precision is the level 0.1
+    return values.tolist(), codes
+
+
+def factorized(values: Sequence[T]) -> tuple[list[T], Ints]:
+    """Give the distinct values, and each value's position among them."""
+    positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
+    return list(positions), np.fromiter(map(positions.__getitem__, values), np.intp, len(values))

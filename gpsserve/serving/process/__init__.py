@@ -1,0 +1,1 @@
+"""Running a server: its port, credentials, watched files, workers, logs and metrics."""

@@ -1,0 +1,49 @@
+"""The threads that answer calls."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from queue import SimpleQueue
+from typing import Any
+
+_DONE: Future[Any] = Future()
+_DONE.set_result(None)
+
+
+class CallThreads(ThreadPoolExecutor):
+    """Gives each call in flight a thread, so that a slow sender or an open stream holds up no other call.
+
+    It makes no future for a call, which is a seventh of a small call's cost. gRPC reads one only to
+    apply `maximum_concurrent_rpcs`, and we count calls ourselves.
+    """
+
+    def __init__(self, most_threads: int) -> None:
+        super().__init__(most_threads)
+        self._unstarted = most_threads
+        self._idle: list[SimpleQueue[tuple[Callable[..., Any], tuple[Any, ...]]]] = []
+        self._waiting: list[tuple[Callable[..., Any], tuple[Any, ...]]] = []
+        self._lock = threading.Lock()
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        with self._lock:
+            if self._idle:
+                self._idle.pop().put((fn, args))  # the latest to rest has the warmest caches
+            elif self._unstarted:
+                self._unstarted -= 1
+                inbox: SimpleQueue[Any] = SimpleQueue()
+                inbox.put((fn, args))
+                threading.Thread(target=self._work, args=(inbox,), daemon=True).start()
+            else:
+                self._waiting.append((fn, args))
+        return _DONE
+
+    def _work(self, inbox: SimpleQueue[Any]) -> None:
+        while True:
+            fn, args = inbox.get()
+            fn(*args)
+            del fn, args
+            with self._lock:
+                if self._waiting:
+                    inbox.put(self._waiting.pop(0))
+                else:
+                    self._idle.append(inbox)

@@ -1,0 +1,31 @@
+from types import SimpleNamespace
+
+import pytest
+
+import gpsserve
+from gpsserve.serving.local import local_server
+from tests.serving.support import Caller, save_random
+
+SEEDS = range(8)
+
+
+@pytest.fixture(scope="package")
+def served(tmp_path_factory):
+    """One server of the random groves g0 to g7, of which the odd ones are binary."""
+    folder = tmp_path_factory.mktemp("groves")
+    level_names = ("north", "None", "Zürich", "東京", "b2")
+    models = {
+        f"g{seed}": save_random(folder / f"g{seed}.grv", seed, binary=seed % 2 == 1, level_names=level_names)
+        for seed in SEEDS
+    }
+    with (
+        local_server(folder, "--max-message-mib", 1) as server,
+        Caller(server.address) as caller,
+        gpsserve.Client(server.address) as client,
+    ):
+        yield SimpleNamespace(folder=folder, models=models, server=server, caller=caller, client=client)
+
+
+@pytest.fixture(params=[f"g{seed}" for seed in SEEDS])
+def name(request):
+    return request.param
