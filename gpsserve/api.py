@@ -57,6 +57,7 @@ class Model:
     """One point of a grove, ready to score and to translate."""
 
     def __init__(self, point: stored.Point) -> None:
+        self._point = point
         self._model = model = point.model()
         self._predictors = point.grove.preparation.predictors
         self.path = model.origin.path
@@ -94,6 +95,10 @@ class Model:
 
         table = open_table(data, encoding=encoding, matrix_names=self._predictors)
         return score_table(table, self._model, target=target)
+
+    def save(self, path: FilePath, *, cutoff: float | None = None) -> None:
+        """Save a grove of just this point, as `gpsserve select` does."""
+        save_grove(self._point.alone(cutoff), path)
 
     def translate(self, to: str, **options: Any) -> str:
         """Give the model as "sas", "c", "java", "pmml" or "sql", with the options of `gpsserve translate`."""

@@ -1,4 +1,4 @@
-"""`gpsserve serve`."""
+"""gpsserve serve"""
 
 import os
 from pathlib import Path

@@ -33,6 +33,7 @@ def decode_grove(entries: dict[str, Any], name: str | None) -> Grove:
         for path in _list(entries["paths"], 1, MOST_ELASTICITIES)
     )
     _require(entries["link"] in INVERSE_LINKS)
+    _require(0 < _number(entries["cutoff"]) < 1)
     _require(list(samples) in (["learn"], ["learn", "test"]))
     _require_distinct([item.name for item in inputs])
     _require_distinct([path.name for path in paths])
@@ -49,6 +50,7 @@ def decode_grove(entries: dict[str, Any], name: str | None) -> Grove:
         options=_typed(entries["options"], dict),
         settings={_typed(key, str): _number(value) for key, value in entries["settings"].items()},
         name=name,
+        cutoff=entries["cutoff"],
     )
 
 
@@ -168,8 +170,10 @@ def _sample(entry: dict[str, Any]) -> Sample:
 def _path(entry: dict[str, Any], term_count: int, samples: list[str], measured: list[str]) -> Path:
     counts = np.frombuffer(_typed(entry["change_counts"], bytes), COUNTS)
     terms = np.frombuffer(_typed(entry["changed_terms"], bytes), COUNTS)
+    numbers = np.frombuffer(_typed(entry["numbers"], bytes), COUNTS)
     points = len(counts)
-    _require(1 <= points <= MOST_POINTS)
+    _require(1 <= points == len(numbers) <= MOST_POINTS)
+    _require(numbers[0] >= 1 and numbers[-1] <= MOST_POINTS and (numbers[1:] > numbers[:-1]).all())
     starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
     _require(starts[-1] == len(terms) and (terms < term_count).all())
     _require(set(entry["standard_errors"]) <= set(measured))
@@ -188,6 +192,7 @@ def _path(entry: dict[str, Any], term_count: int, samples: list[str], measured: 
             for sample in samples
         },
         standard_errors={name: _floats(values, points) for name, values in entry["standard_errors"].items()},
+        numbers=range(1, points + 1) if numbers[-1] == points else tuple(numbers.tolist()),
     )
 
 

@@ -1,6 +1,6 @@
 """A path: a sequence of points, stored as what changes from each to the next."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -58,3 +58,9 @@ class Path:
     coefficients: Coefficients
     measured: Mapping[str, Mapping[str, Floats]]  # by sample, then by metric; an entry a point
     standard_errors: Mapping[str, Floats]  # of the test metrics that have one
+    # The points' numbers, rising. They count from 1, unless only some points of a path were kept.
+    numbers: Sequence[int] = ()
+
+    def __post_init__(self) -> None:
+        if not self.numbers:
+            object.__setattr__(self, "numbers", range(1, len(self.coefficients) + 1))

@@ -1,5 +1,6 @@
 """The selector: one way to pick a point, for every command, Python and the server."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.paths import Path
 from gpsserve.metrics.catalog import METRICS, loss_name, measured_equivalent, metric_names
 
+_MOST_NUMBERS_SHOWN = 20
 _ACCEPTED: dict[type, tuple[Any, str]] = {
     float: (Real, "a number"),
     int: (Integral, "a whole number"),
@@ -58,10 +60,12 @@ def select(grove: Grove, selector: Selector) -> Point:
     paths = matching_paths(grove, selector)
     if selector.point is not None:
         return _numbered_point(grove, paths, selector)
+    if grove.is_one_point and selector == Selector():
+        return Point(grove, paths[0], paths[0].numbers[0])
     rule = criterion(grove, selector)
     ranked = [best for path in paths if (best := _best_on_path(grove, path, rule, selector.size))]
     if not ranked:
-        raise SelectionError(_why_none(rule, selector.size))
+        raise SelectionError(_why_none(paths, rule, selector.size))
     point = min(ranked, key=lambda best: best[0])[1]
     return _within_one_error(point, rule, selector.size) if selector.one_se else point
 
@@ -74,7 +78,8 @@ def criterion(grove: Grove, selector: Selector) -> Criterion:
             f"This grove has no {quoted(sample)} sample. Use --sample {' or '.join(grove.samples)}."
         )
     if selector.by is None and sample is None and not tested:
-        return Criterion("bic", "learn", size_limit=(grove.samples["learn"].rows - 1) // 2)
+        limit = None if grove.is_one_point else (grove.samples["learn"].rows - 1) // 2
+        return Criterion("bic", "learn", limit)
     metric = loss_name(grove.binary) if selector.by is None else selector.by.lower().replace("-", "_")
     usable = [name for name in metric_names(grove.binary) if METRICS[name].direction]
     if metric not in usable:
@@ -111,12 +116,17 @@ def _numbered_point(grove: Grove, paths: list[Path], selector: Selector) -> Poin
             )
     if len(paths) > 1:
         raise SelectionError(f"--point needs --path or --elasticity, as this grove has {_path_list(grove)}.")
-    count = len(paths[0].coefficients)
-    if selector.point is None or not 1 <= selector.point <= count:
-        raise SelectionError(
-            f"There is no point {selector.point}. The points are numbered from 1 to {count}."
-        )
+    numbers = paths[0].numbers
+    if selector.point is None or int(selector.point) not in numbers:
+        raise SelectionError(f"There is no point {selector.point}. {_describe_numbers(numbers)}")
     return Point(grove, paths[0], int(selector.point))
+
+
+def _describe_numbers(numbers: Sequence[int]) -> str:
+    if numbers[-1] == len(numbers):
+        return f"The points are numbered from 1 to {len(numbers)}."
+    shown = ", ".join(map(str, numbers[:_MOST_NUMBERS_SHOWN]))
+    return f"This grove keeps only point {shown}{' and more' * (len(numbers) > _MOST_NUMBERS_SHOWN)}."
 
 
 def _small_enough(path: Path, rule: Criterion, size: int | None) -> Bools:
@@ -134,12 +144,13 @@ def _best_on_path(
         return None
     sizes = path.coefficients.sizes
     best = int(candidates[np.lexsort((sizes[candidates], badness[candidates]))[0]])
-    return (float(badness[best]), int(sizes[best])), Point(grove, path, best + 1)
+    return (float(badness[best]), int(sizes[best])), Point(grove, path, path.numbers[best])
 
 
-def _why_none(rule: Criterion, size: int | None) -> str:
-    if size is not None and size < 0:
-        return f"No point has at most {size} coefficients. Give a --size of 0 or more."
+def _why_none(paths: list[Path], rule: Criterion, size: int | None) -> str:
+    smallest = min(int(path.coefficients.sizes.min()) for path in paths)
+    if size is not None and size < smallest:
+        return f"No point has at most {size} coefficients. Give a --size of {smallest} or more."
     label = METRICS[rule.metric].label
     return f"{label} on the {rule.sample} sample is undefined at every point looked at. Choose another --by."
 
@@ -155,5 +166,6 @@ def _within_one_error(best: Point, rule: Criterion, size: int | None) -> Point:
             f"Use it on the test sample, by {', '.join(path.standard_errors)}."
         )
     badness = -METRICS[metric].direction * grove.metric(path, "test", metric)
-    bound = badness[best.number - 1] + np.nan_to_num(path.standard_errors[metric][best.number - 1])
-    return Point(grove, path, int(np.argmax((badness <= bound) & _small_enough(path, rule, size))) + 1)
+    bound = badness[best.index] + np.nan_to_num(path.standard_errors[metric][best.index])
+    earliest = int(np.argmax((badness <= bound) & _small_enough(path, rule, size)))
+    return Point(grove, path, path.numbers[earliest])

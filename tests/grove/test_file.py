@@ -1,4 +1,5 @@
 import hashlib
+from dataclasses import replace
 
 import msgpack
 import numpy as np
@@ -76,3 +77,22 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         stream.truncate(MOST_GROVE_BYTES + 1)
     with pytest.raises(GroveError, match="limit of 256 MiB"):
         load_grove(tmp_path / "huge.grv")
+
+
+def test_a_path_keeps_its_point_numbers_and_a_grove_its_cutoff():
+    grove = random_grove(1, binary=True)
+    loaded = unpack(pack(replace(grove, paths=(replace(grove.paths[0], numbers=(1, 7, 90)),), cutoff=0.2)))
+    assert (select(loaded, Selector()).number, select(loaded, Selector(one_se=True)).number) == (90, 7)
+    model, original = (
+        select(loaded, Selector(point=7)).model(),
+        select(grove, Selector(path="lasso", point=2)),
+    )
+    assert (model.coefficients, model.cutoff) == (original.model().coefficients, 0.2)
+
+
+@pytest.mark.parametrize("numbers", [[0, 1, 2], [1, 1, 2], [3, 2, 1], [1, 2], [1, 2, 2**32 - 1]])
+def test_point_numbers_must_rise_from_one_or_more(numbers):
+    entries = msgpack.unpackb(pack(random_grove(0)))
+    entries["paths"][0]["numbers"] = np.array(numbers, "<u4").tobytes()
+    with pytest.raises(GroveError, match="does not follow the format"):
+        unpack(signed(entries))

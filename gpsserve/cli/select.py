@@ -1,0 +1,41 @@
+"""gpsserve select"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpsserve.cli.parameters import GroveFile, with_selector
+from gpsserve.errors import quoted
+from gpsserve.files import check_output
+from gpsserve.grove import selection
+from gpsserve.grove.file import load_grove, save_grove
+from gpsserve.grove.selection import Selector
+from gpsserve.report.summary import describe_point
+
+
+@with_selector
+def select(
+    grove_file: GroveFile,
+    selector: Selector,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE.grv", help="The grove to write.")],
+    cutoff: Annotated[
+        float | None,
+        typer.Option(
+            metavar="P", help="For a binary target: CLASS is the event where RESPONSE reaches this."
+        ),
+    ] = None,
+) -> None:
+    """Save one point as a grove of its own, so that the model that was validated is the one served.
+
+    It prints the model's fingerprint.
+
+    Example: gpsserve select boston.grv --size 3 -o models/boston.grv
+    """
+    check_output(output, grove_file)
+    grove = selection.select(load_grove(grove_file), selector).alone(cutoff)
+    save_grove(grove, output)
+    point = selection.select(grove, Selector())
+    print(f"Saved {quoted(output, 200)}: {describe_point(point)}.", file=sys.stderr)
+    print(point.model().fingerprint)
