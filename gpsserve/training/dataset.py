@@ -7,7 +7,7 @@ import numpy as np
 
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import DataError, OptionError, quoted
-from gpsserve.families import Family
+from gpsserve.families.family import Family
 from gpsserve.limits import MOST_COLUMNS
 from gpsserve.model.inputs import MISSING, Target
 from gpsserve.model.values import level_text
@@ -24,7 +24,7 @@ _ID_SHARE = 0.9
 
 @dataclass(frozen=True)
 class Dataset:
-    """`numbers` and `categories` hold every row of the table; `observed` and `weights` only the kept `rows`."""
+    """`numbers` and `categories` hold every row of the table; the other arrays only the kept `rows`."""
 
     target: Target
     family: Family
@@ -55,7 +55,7 @@ def read_dataset(table: Table, target: Any, options: Options) -> Dataset:
     usable = np.flatnonzero(~np.logical_or.reduce(list(reasons.values())))
     number_positions, categories, left_out = _sort_predictors(table, positions, usable, options)
     numbers = table.numbers(number_positions) if number_positions else np.empty((0, table.row_count))
-    has_gaps = np.isnan(numbers).any(axis=1)
+    has_gaps = np.isnan(numbers.min(axis=1))
     if options.missing == "drop":
         reasons["with a missing predictor"] = _incomplete(numbers[has_gaps], categories, usable, options)
     rows, dropped_rows = _keep_rows(reasons)
@@ -139,7 +139,7 @@ def _sort_predictors(
 def _nearly_distinct(labels: Labels, rows: Ints) -> bool:
     counts = np.bincount(labels.codes[rows], minlength=len(labels.values))
     counts = counts[[bool(level_text(value)) for value in labels.values]]
-    return np.count_nonzero(counts) >= max(_ID_VALUES, _ID_SHARE * counts.sum())
+    return bool(np.count_nonzero(counts) >= max(_ID_VALUES, _ID_SHARE * counts.sum()))
 
 
 def _incomplete(numbers: Floats, categories: dict[str, Labels], rows: Ints, options: Options) -> Bools:

@@ -116,6 +116,6 @@ def _refuse_two_common_spellings(name: str, spellings: list[_Spelling]) -> None:
     ]
     if len(common) > 1:
         raise DataError(
-            f"Column {quoted(name)} has {' and '.join(common)}. Give --case keep if they are different levels, "
-            "or --case ignore if they are one."
+            f"Column {quoted(name)} has {' and '.join(common)}. Give --case keep if they are different "
+            "levels, or --case ignore if they are one."
         )

@@ -30,6 +30,7 @@ def walk_in_lockstep(
     def advance(team: Sequence[Walker]) -> None:
         moving = [walker for walker in team if not walker.finished]
         leader = moving[0]
+        columns: Ints
         if all_columns_work:
             columns, outside_pulls = np.arange(len(leader.coefficients)), [0.0] * len(moving)
         else:

@@ -1,4 +1,4 @@
-"""Every training option, declared once. The command line, `gpsserve.train` and docs/options.md follow this."""
+"""Every training option, declared once for the command line, `gpsserve.train` and docs/options.md."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -42,7 +42,7 @@ class Options:
         default=(),
         repeatable=True,
     )
-    weight: Any = _option(
+    weight: object = _option(
         "Columns", "COLUMN", lambda value: value, "Row weights. Rows of weight 0 are not used."
     )
     event: str | None = _option(

@@ -62,8 +62,8 @@ def partition_rows(count: int, classes: Floats | None, options: Options) -> Part
         is_test = wichmann_hill(count, options.seed) > 1 - options.test_fraction
         if not 0 < is_test.sum() < count:
             raise DataError(
-                f"--test-fraction {options.test_fraction:g} puts {is_test.sum():,} of the {count:,} rows in the "
-                "test sample. Give another fraction, or leave it out to cross-validate."
+                f"--test-fraction {options.test_fraction:g} puts {is_test.sum():,} of the {count:,} rows "
+                "in the test sample. Give another fraction, or leave it out to cross-validate."
             )
         return Partition(is_test.astype(np.intp), (1,))
     places = np.arange(count)

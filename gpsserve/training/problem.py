@@ -7,7 +7,7 @@ import numpy as np
 
 from gpsserve.arrays import Floats
 from gpsserve.errors import DataError, quoted
-from gpsserve.families import Family
+from gpsserve.families.family import Family
 from gpsserve.training.dataset import Dataset
 from gpsserve.training.design import Design, too_large
 from gpsserve.training.matrices.dense import DenseMatrix

@@ -17,21 +17,27 @@ _AICC_MARGIN = 200.0
 
 
 class Watcher:
-    """Watches the walkers of one elasticity. `cut` is the progress at which all their paths end."""
+    """Watches the walkers of one elasticity. `cut` is the progress at which all their paths end.
 
-    def __init__(self, walkers: list[Walker], rows: int, tested: bool, quadratic: bool) -> None:
+    A `patient` one ends only the paths that have flattened.
+    """
+
+    def __init__(
+        self, walkers: list[Walker], rows: int, tested: bool, quadratic: bool, patient: bool
+    ) -> None:
         self.cut = math.inf
         self._walkers = walkers
         self._rows = rows
         self._tested = tested
         self._quadratic = quadratic
+        self._patient = patient
         self._lowest_aicc = math.inf
 
     def review(self) -> None:
         for walker in self._walkers:
             walker.finished |= _has_flattened(walker.progress)
         moving = [walker for walker in self._walkers if not walker.finished]
-        if not moving:
+        if self._patient or not moving:
             return
         slowest = min(walker.progress[-1] for walker in moving)
         if self._is_past_best_test_loss(slowest) if self._tested else self._is_past_best_aicc():
@@ -48,7 +54,7 @@ class Watcher:
     def _is_past_best_aicc(self) -> bool:
         [walker], rows = self._walkers, self._rows
         misfit = rows * (math.log(walker.losses[-1]) if self._quadratic else walker.losses[-1])
-        aicc = float(corrected_aic(misfit, rows, np.count_nonzero(walker.coefficients)))
+        aicc = float(corrected_aic(misfit, rows, int(np.count_nonzero(walker.coefficients))))
         self._lowest_aicc = min(self._lowest_aicc, aicc)
         return aicc > self._lowest_aicc + _AICC_MARGIN
 

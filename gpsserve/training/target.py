@@ -6,7 +6,8 @@ import numpy as np
 
 from gpsserve.arrays import Floats
 from gpsserve.errors import DataError, OptionError, listed, quoted
-from gpsserve.families import FAMILIES, Family
+from gpsserve.families import FAMILIES
+from gpsserve.families.family import Family
 from gpsserve.model.inputs import Level, Levels, Target
 from gpsserve.model.values import spell_number
 from gpsserve.tables.table import Table

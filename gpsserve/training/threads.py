@@ -21,7 +21,7 @@ class Threads:
         self._busy = False
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Give the results in the items' order. A call made from inside another runs on its caller's thread."""
+        """Give the results in the items' order. A call from inside another runs on its caller's thread."""
         if self._busy or min(self._count, len(items)) <= 1:
             return [work(item) for item in items]
         results: list[Any] = [None] * len(items)
@@ -61,7 +61,7 @@ def spans(start: int, stop: int, most: int) -> list[slice]:
 
 
 class _SingleThreadedBlas:
-    """Holds BLAS to one thread while any training runs: its own splitting of a product changes the last bits."""
+    """Holds BLAS to one thread while any training runs, as its own splitting changes the last bits."""
 
     def __init__(self) -> None:
         self._controller = ThreadpoolController()

@@ -110,7 +110,7 @@ class Walker:
         self.coefficients[columns] = after
 
     def arrive(self, loss: float, test_loss: float, intercept_gradient: float, gradient: Floats) -> None:
-        """Learn the true loss and gradient where the last round ended, and keep that round or take it back."""
+        """Learn the true loss and gradient where the last round ended, and keep it or take it back."""
         if self._pending and not self._settle(self._pending, loss, intercept_gradient):
             return
         self._gradient, self._intercept_gradient = gradient, intercept_gradient
@@ -137,7 +137,7 @@ class Walker:
 
 @kernel
 def _correct(trail: Floats, loss_before: float, true_loss: float, intercept_error: float) -> None:
-    """Spread the quadratic's errors at a round's end over its steps, by the share of the drop that each had made.
+    """Spread the quadratic's errors at a round's end over its steps, by their shares of the drop.
 
     The loss is stretched evenly. The intercept's error is of the second order, so it grows as the square.
     """

@@ -80,7 +80,8 @@ class Measurer:
         means = fit_sums.sum(axis=0) / self._fit_weights.sum()
         scale = self._problem.target_scaling.scale
         units = {"mse": scale**2, "mad": scale, "mrad": np.nan if self._has_zero else scale}
-        values, errors = {"r2_norm": self._squared_correlation(*means[CORRELATION:])}, {}
+        values = {"r2_norm": self._squared_correlation(*means[CORRELATION:])}
+        errors: dict[str, Floats] = {}
         for place, name in enumerate(ROW_MEANS):
             if len(fit_sums) > 1:
                 deviations = fit_sums[:, place] / self._fit_weights[:, np.newaxis] - means[place]

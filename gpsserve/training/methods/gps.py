@@ -66,8 +66,8 @@ def take_steps(
 ) -> int:
     """Step on the quadratic loss - 2 g'd + damping * d'Hd, changing `gradient` and `coefficients` in place.
 
-    Each step lowers the loss by the fraction `rate`, or as far as its column can. Stepping ends when no column
-    is live, the loss is down to `least_loss`, the best pull is under `least_pull`, or `stepped` is full.
+    Each step lowers the loss by the fraction `rate`, or as far as its column can. Stepping ends when no
+    column is live, the loss is down to `least_loss`, the best pull is under `least_pull`, or `stepped` fills.
     Step s logs its column in stepped[s], and the new coefficient, loss and intercept in trail[s].
     """
     count = len(gradient)
@@ -81,7 +81,7 @@ def take_steps(
         for j in range(count):
             g = gradient[j] - shift * slopes[j]
             gradient[j] = g
-            rank = (np.float64(abs(g) * reaches[j]).view(np.int64) >> 1 | _PLACE_MASK) - j
+            rank = (int(np.float64(abs(g) * reaches[j]).view(np.int64)) >> 1 | _PLACE_MASK) - j
             rank |= _SHRINKS if g * coefficients[j] < 0 else 0
             best = max(best, rank if g * g > live_bounds[j] * loss else 0)
         if best == 0 or loss <= least_loss:

@@ -19,6 +19,7 @@ from gpsserve.training.threads import Threads
 from gpsserve.training.walker import Pace, Walker
 
 _SPM_RATE = 0.001
+_RIDGE_LIKE = 1.95
 _FEWEST_STEPS = 2000  # what `--learn-rate auto` aims to give a weak signal
 _MOST_AUTO_STEPS = 200_000
 _WATCHED_ROUND_STEPS = 2_000
@@ -48,7 +49,10 @@ def walk_paths(
     groups = _start_walkers(problem, options, pace)
     walkers = [walker for group in groups for walker in group]
     tested = bool(problem.partition.test_rows)
-    watchers = [Watcher(group, rows, tested, problem.family.quadratic) for group in groups]
+    # Ridge tries every column before it returns to any, so among many idle columns its loss passes over a
+    # hump. Crossing that is slow, and worth it only when no sparser path, which would win there, is walked.
+    patient = min(options.elasticity) > _RIDGE_LIKE and columns < rows
+    watchers = [Watcher(group, rows, tested, problem.family.quadratic, patient) for group in groups]
 
     def after_round() -> None:
         for watcher in watchers if watched else ():

@@ -85,7 +85,7 @@ def _dummies(category: CategoryInput, reference: str | None) -> Iterator[Term]:
         omitted = names.index(reference) if reference in names else category.levels.code(reference)
         if omitted < 0:
             raise OptionError(
-                f"--reference names the level {quoted(reference)}, and {quoted(category.name)} has {listed(names)}."
+                f"--reference {quoted(reference)} is no level of {quoted(category.name)}: {listed(names)}."
             )
     return ((LevelIn(category.name, (code,)),) for code in range(len(names)) if code != omitted)
 
