@@ -10,7 +10,7 @@ import typer
 from gpsserve.errors import GpsserveError, quoted
 
 # Each is a function of the same name in a module of the same name.
-COMMANDS = ("demo", "train", "show", "select", "score", "translate", "serve")
+COMMANDS = ("demo", "train", "show", "select", "score", "translate", "verify", "serve")
 
 
 def _print_version(asked: bool) -> None:

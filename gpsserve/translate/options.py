@@ -25,7 +25,7 @@ class Options:
     residual: bool = _option(
         LANGUAGES,
         None,
-        "SAS, SQL: also read the target and give RESIDUAL. The others always offer it.",
+        "SAS, SQL, PMML: also read the target and give RESIDUAL. C and Java always offer it.",
         False,
     )
     dialect: str | None = _option(

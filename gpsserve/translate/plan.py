@@ -39,8 +39,6 @@ class Category:
     numeric: bool
     entries: tuple[Entry, ...]
     missing: int  # the code of a missing value
-    missing_name: str | None
-    unseen_name: str
 
     @property
     def filled(self) -> bool:
@@ -102,8 +100,14 @@ class Plan:
         return [level.matches[0] if classes.numeric else level.name for level in classes.items]
 
     @property
-    def may_be_unscored(self) -> bool:
-        return any(item.fill is None for item in self.model.inputs)
+    def class_entries(self) -> list[Entry]:
+        """Give the target's classes, with their observed values as codes."""
+        levels = self.classes.items if self.classes else ()
+        return [Entry(level.matches, code) for code, level in enumerate(levels)]
+
+    @property
+    def unfilled(self) -> list[Number | Category]:
+        return [self.inputs[item.name] for item in self.model.inputs if item.fill is None]
 
     def outputs(self, *, residual: bool) -> list[str]:
         names = ["RESPONSE"] + ["RESIDUAL"] * residual
@@ -174,8 +178,6 @@ def _category(item: CategoryInput, codes: Sequence[int]) -> Category:
         item.levels.numeric,
         tuple(Entry(level.matches, code) for level, code in zip(levels, codes, strict=True) if level.matches),
         NO_SCORE if item.fill is None else codes[item.fill],
-        None if item.fill is None else levels[item.fill].name,
-        levels[item.most_frequent].name,
     )
 
 

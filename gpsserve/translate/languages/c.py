@@ -51,9 +51,6 @@ def write(plan: Plan, options: Options) -> str:
         has_text=False in kinds,
         has_numeric=True in kinds,
         sorted_entries=_sorted_entries,
-        class_entries=[Entry(level.matches, code) for code, level in enumerate(plan.classes.items)]
-        if plan.classes
-        else [],
         literal=literal,
         comment=_comment,
         remark=lambda text: f"/* {_comment(shown(text))} */",

@@ -21,11 +21,12 @@ class Predictor(NamedTuple):
     derived: bool  # the field is defined for this term alone
 
 
-def output_names(plan: Plan) -> dict[str, str]:
+def output_names(plan: Plan, options: Options) -> dict[str, str]:
     """All fields share one set of names, so an output gives way to a column."""
     space = Namespace([*plan.inputs, plan.model.target.name])
     return {
-        name: space.claim(f"MODEL_{name}" if name in space else name) for name in plan.outputs(residual=True)
+        name: space.claim(f"MODEL_{name}" if name in space else name)
+        for name in plan.outputs(residual=options.residual)
     }
 
 
@@ -35,22 +36,30 @@ def write(plan: Plan, options: Options) -> str:
     check_columns([*plan.inputs, target], "PMML", _fault)
     if options.name and _fault(options.name):
         raise OptionError("--name has a control character, which XML does not allow. Give another.")
-    outputs = output_names(plan)
+    outputs = output_names(plan, options)
     space = Namespace([*plan.inputs, target, *outputs.values()])
 
-    # The mining schema fills a number in, unless it has caps or some term must see that it was missing.
-    plain = {i.column for i in plan.numbers if not i.flagged and i.low is None and i.high is None}
+    # The mining schema fills a number in, where that is all the preparation it needs.
+    plain = {
+        item.column
+        for item in plan.numbers
+        if item.fill is not None and not item.flagged and item.low is None and item.high is None
+    }
     prepared = {
         i.column: i.column if i.column in plain else space.claim(f"prepared({i.column})")
         for i in plan.numbers
     }
     prepared |= {item.column: space.claim(f"code({item.column})") for item in plan.categories}
 
+    taken: dict[str, set[int]] = {item.column: set() for item in plan.categories}
+
     def predictor(step: Step) -> Predictor:
         match step.values, step.conditions:
             case (NumberValue(input=column, centre=0.0),), ():
                 return Predictor(step, prepared[column], False)
-        if step.dummy:
+        # JPMML stops at a field's first matching CategoricalPredictor, so no code may have two.
+        if step.dummy and taken[step.dummy.input].isdisjoint(step.dummy.codes):
+            taken[step.dummy.input].update(step.dummy.codes)
             return Predictor(step, prepared[step.dummy.input], False)
         return Predictor(step, space.claim(shown(step.name)), True)
 
@@ -63,6 +72,7 @@ def write(plan: Plan, options: Options) -> str:
         prepared=prepared,
         predictors=[predictor(step) for step in plan.steps],
         new_field=space.claim,
+        each=lambda macro, items: list(map(macro, items)),
         xml=_xml,
         comment=_comment,
         remark=lambda text: f"<!-- {_comment(shown(text))} -->",
@@ -74,7 +84,7 @@ def _xml(value: str | float) -> str:
         return number(value)
     # A parser turns a raw tab or line break in an attribute into a space.
     return re.sub(
-        r'[&<>"\t\n\r\x85\u2028]', lambda match: _ENTITIES.get(match[0], f"&#{ord(match[0])};"), value
+        r'[&<>"\t\n\r\x85\u2028\u2029]', lambda match: _ENTITIES.get(match[0], f"&#{ord(match[0])};"), value
     )
 
 

@@ -1,0 +1,168 @@
+"""`gpsserve verify`: run a model's translations, and compare them with the scorer."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gpsserve.cli.parameters import DataFile, Encoding, GroveFile, with_selector
+from gpsserve.cli.score import DecimalMark
+from gpsserve.errors import DataError, OptionError, printable, quoted
+from gpsserve.files import check_output, written_whole
+from gpsserve.grove.file import load_grove
+from gpsserve.grove.selection import Selector, select
+from gpsserve.translate.options import LANGUAGES, checked_options
+
+if TYPE_CHECKING:
+    from gpsserve.model.model import Model
+    from gpsserve.translate.running.records import Columns
+    from gpsserve.translate.running.verification import Finding
+
+_ENGINES = "Engines"
+_MOST_SAS_RECORDS = 500
+_LONGEST_FAULT = 400
+
+
+def _address(name: str, example: str) -> typer.models.OptionInfo:
+    return typer.Option(
+        f"--{name}",
+        metavar="URL",
+        envvar=f"GPSSERVE_{name.upper()}",
+        help=f"A server that may hold the records in a temporary table: {example}",
+        rich_help_panel=_ENGINES,
+    )
+
+
+@with_selector
+def verify(
+    grove: GroveFile,
+    data: DataFile,
+    selector: Selector,
+    to: Annotated[
+        str, typer.Option("--to", metavar="LANGUAGE,...", help="Only these of sas, c, java, pmml and sql.")
+    ] = "",
+    dialect: Annotated[
+        str,
+        typer.Option("--dialect", metavar="D,...", help="Only these SQL dialects.", rich_help_panel=_ENGINES),
+    ] = "",
+    postgres: Annotated[str | None, _address("postgres", "postgresql://user@host/database")] = None,
+    mysql: Annotated[str | None, _address("mysql", "mysql://user:password@host/database")] = None,
+    sas_program: Annotated[
+        Path | None,
+        typer.Option(
+            "--sas-program",
+            metavar="FILE",
+            help="Where to write the self-checking SAS program, if not GROVE_check.sas in this folder.",
+            rich_help_panel=_ENGINES,
+        ),
+    ] = None,
+    rows: Annotated[
+        int, typer.Option("--rows", metavar="N", min=1, help="Use at most this many records, evenly spread.")
+    ] = 10_000,
+    encoding: Encoding = None,
+    decimal: DecimalMark = None,
+) -> None:
+    """Run a model's translations on your records and on edge cases, and compare them with `score`.
+
+    The exit status is 1 if any differs or fails, or if one that you named could not be run.
+
+    Example: gpsserve verify credit.grv credit.csv --to c,sql
+    """
+    from gpsserve.tables.sources import open_table
+    from gpsserve.translate.languages.dialects import find_dialect
+    from gpsserve.translate.running import records, verification
+
+    named, dialects = _listed(to), _listed(dialect)
+    for name in dialects:
+        find_dialect(name)
+    languages = named or (["sql"] if dialects else list(LANGUAGES))
+    for language in languages:
+        checked_options(language, {})
+    if dialects and "sql" not in languages:
+        raise OptionError("--dialect is for sql. Add sql to --to, or leave it out.")
+    model = select(load_grove(grove), selector).model()
+    program = _sas_path(sas_program, grove, data) if "sas" in languages else None
+
+    table = open_table(data, encoding=encoding, decimal=decimal)
+    if not table.row_count:
+        raise DataError(f"There are no records in {table.source}. Give a file with some.")
+    own, edges = records.table_columns(table, model, rows), records.edge_columns(model)
+    own_count = records.record_count(own)
+    share = f"{own_count:,}" if own_count == table.row_count else f"{own_count:,} of the {table.row_count:,}"
+    print(
+        f"Point {model.origin.point} of the {model.origin.path} path, fingerprint {model.fingerprint}, on "
+        f"{share} records of {table.source} and {records.record_count(edges):,} edge records:\n"
+    )
+    places = [table.place(row) for row in records.spread(table.row_count, rows)]
+
+    chosen = [
+        engine
+        for engine in verification.engines(postgres=postgres, mysql=mysql)
+        if engine.language in languages and (engine.dialect in dialects or not (dialects and engine.dialect))
+    ]
+    findings = []
+    for finding in verification.verify(model, records.joined(own, edges), chosen):
+        engine = finding.engine
+        _print_row(f"{engine.language} {engine.dialect or ''}", engine.title, _verdict(finding, places))
+        findings.append(finding)
+    if program:
+        _write_sas(model, records.joined(records.thinned(own, _MOST_SAS_RECORDS), edges), program)
+
+    ran = [finding for finding in findings if not finding.not_run]
+    wrong = sum(not finding.agrees for finding in ran)
+    covered = {name for finding in ran for name in (finding.engine.language, finding.engine.dialect)}
+    lacking = [name for name in (*named, *dialects) if name not in covered and name != "sas"]
+    skipped = len(findings) - len(ran) + bool(program)
+    print(
+        f"\nAgree to 1e-12: {len(ran) - wrong}. Differ or fail: {wrong}. Not run, so not verified: {skipped}."
+    )
+    if lacking:
+        print(f"Error: nothing here can run {' or '.join(lacking)}.", file=sys.stderr)
+    if wrong or lacking or (findings and not ran):
+        raise typer.Exit(1)
+
+
+def _listed(names: str) -> list[str]:
+    return [name.strip().lower() for name in names.split(",") if name.strip()]
+
+
+def _print_row(language: str, engine: str, verdict: str) -> None:
+    print(f"  {language:<14}{engine:<17}{verdict}", flush=True)
+
+
+def _verdict(finding: Finding, places: list[str]) -> str:
+    if finding.not_run:
+        return f"NOT RUN: {finding.not_run}"
+    if (difference := finding.difference) is None:
+        return f"FAILED: {printable(' '.join(str(finding.failed).split())[:_LONGEST_FAULT])}"
+    if difference.agrees:
+        return f"agrees, largest difference {difference.size:.1e}"
+    past = difference.record - len(places)
+    place = places[difference.record] if past < 0 else f"edge record {past + 1:,}"
+    return (
+        f"DIFFERS by {difference.size:.1e}: {difference.column} is {quoted(difference.found)}, "
+        f"not {quoted(difference.expected)}, for {place}"
+    )
+
+
+def _sas_path(named: Path | None, grove: Path, data: Path) -> Path:
+    from gpsserve.translate.running.sas import is_checking_program
+
+    path = named or Path(f"{grove.stem}_check.sas")
+    check_output(path, grove, data)
+    if not named and path.exists() and not is_checking_program(path):
+        raise OptionError(f"{quoted(path, 200)} is another program. Name a file with --sas-program.")
+    return path
+
+
+def _write_sas(model: Model, columns: Columns, path: Path) -> None:
+    from gpsserve.translate.running.sas import checking_program
+    from gpsserve.translate.translate import translate
+
+    program = checking_program(model, translate(model, "sas", residual=True), columns)
+    with written_whole(path) as stream:
+        stream.write(program.encode())
+    _print_row("sas", "SAS", f"NOT RUN: run {quoted(path, 200)} in SAS. It holds records from your data.")

@@ -1,0 +1,169 @@
+"""Raw records for generated code to score: the user's own, and ones made to reach every edge."""
+
+import itertools
+import math
+import random
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpsserve.model.inputs import MISSING, UNSEEN, CategoryInput, Levels, NumberInput
+from gpsserve.model.model import Model
+from gpsserve.model.records import Records
+from gpsserve.model.terms import Comparison, Hinge, NumberValue
+from gpsserve.model.values import Value, level_number, level_text
+from gpsserve.tables.records import observed_column, read_records
+from gpsserve.tables.table import Table
+
+# Values by column, for the inputs and the target. None is missing, and text is only in text categories.
+Columns = dict[str, list[Value]]
+
+_FEWEST_MIXED = 32
+_MOST_LONE_MISSING = 50
+_FAR = 1e6  # far enough to saturate a link
+
+
+def text_columns(model: Model) -> set[str]:
+    levels = [(item.name, item.levels) for item in model.categories] + [
+        (model.target.name, model.target.classes)
+    ]
+    return {name for name, known in levels if known and not known.numeric}
+
+
+def record_count(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def as_records(model: Model, columns: Columns) -> Records:
+    count = record_count(columns)
+    numbers = np.array([columns[item.name] for item in model.numbers], float)
+    levels = np.array(
+        [list(map(item.levels.code, columns[item.name])) for item in model.categories], np.int32
+    )
+    observed = columns.get(model.target.name)
+    if observed is not None and model.target.classes:
+        observed = [code if code >= 0 else None for code in map(model.target.classes.code, observed)]
+    return Records(
+        numbers.reshape(-1, count),
+        levels.reshape(-1, count),
+        None if observed is None else np.array(observed, float),
+    )
+
+
+def spread(count: int, most: int) -> list[int]:
+    """Choose at most `most` of `count` rows, evenly."""
+    return list(range(count)) if count <= most else [n * count // most for n in range(most)]
+
+
+def thinned(columns: Columns, most: int) -> Columns:
+    rows = spread(record_count(columns), most)
+    return {name: [values[row] for row in rows] for name, values in columns.items()}
+
+
+def joined(first: Columns, second: Columns) -> Columns:
+    return {name: values + second[name] for name, values in first.items()}
+
+
+def table_columns(table: Table, model: Model, most: int) -> Columns:
+    """Read a spread of rows as `score` does, but keep each level as typed. An absent target is missing."""
+    target, rows = model.target, spread(table.row_count, most)
+    records = read_records(table, model, observed_column(table, target, [item.name for item in model.inputs]))
+    columns: Columns = {
+        item.name: _with_none(values[rows].tolist())
+        for item, values in zip(model.numbers, records.numbers, strict=True)
+    }
+    positions = table.columns.require([item.name for item in model.categories])
+    for item, position in zip(model.categories, positions, strict=True):
+        labels = table.number_labels(position) if item.levels.numeric else table.labels(position)
+        typed = [_typed(value, item.levels) for value in labels.values]
+        columns[item.name] = [typed[code] for code in labels.codes[rows].tolist()]
+    observed = [math.nan] * len(rows) if records.observed is None else records.observed[rows].tolist()
+    columns[target.name] = [
+        target.classes.items[int(value)].matches[0] if target.classes and value is not None else value
+        for value in _with_none(observed)
+    ]
+    return columns
+
+
+def _with_none(numbers: Sequence[float]) -> list[Value]:
+    return [None if math.isnan(number) else number for number in numbers]
+
+
+def _typed(value: Value, levels: Levels) -> Value:
+    if levels.code(value) == MISSING:
+        return None
+    if not levels.numeric:
+        return value if isinstance(value, str) else level_text(value)
+    number = level_number(value)
+    return _stranger(levels) if number is None else number
+
+
+def edge_columns(model: Model) -> Columns:
+    """Make records with every spelling, unseen and missing values, and values at each cap, knot and threshold."""
+    edges: dict[str, dict[float, None]] = defaultdict(dict)
+    for term in model.terms:
+        for factor in term:
+            match factor:
+                case NumberValue(name, edge) | Hinge(name, edge) | Comparison(name, _, edge):
+                    edges[name][edge] = None
+    choices = {
+        item.name: _number_edges(item, list(edges[item.name]))
+        if isinstance(item, NumberInput)
+        else _level_edges(item)
+        for item in model.inputs
+    }
+    classes = model.target.classes
+    choices[model.target.name] = [*(_spellings(classes) if classes else [-1.5, 0.0, 20.25]), None]
+
+    # Every column runs through its choices at once, each in its own order, so the count stays small.
+    count = max(_FEWEST_MIXED, *map(len, choices.values()))
+    shuffler = random.Random(0)
+    columns = {name: (values * (count // len(values) + 1))[:count] for name, values in choices.items()}
+    for values in columns.values():
+        shuffler.shuffle(values)
+
+    unfilled = [item.name for item in model.inputs if item.fill is None]
+    text = [item.name for item in model.categories if not item.levels.numeric]
+    records: list[dict[str, Value]] = [
+        dict.fromkeys(columns),
+        dict.fromkeys(item.name for item in model.inputs if item.fill is not None),
+        {item.name: _stranger(item.levels) for item in model.categories},
+        # Of all white space, only the space itself is trimmed.
+        *({name: f"{choices[name][0]}{space}" for name in text} for space in "\t\xa0" if text),
+        {item.name: _FAR for item in model.numbers},
+        {item.name: -_FAR for item in model.numbers},
+        *({name: None} for name in unfilled[:_MOST_LONE_MISSING]),
+    ]
+    for name, values in columns.items():
+        values += [record.get(name, choices[name][0]) for record in records]
+    return columns
+
+
+def _number_edges(item: NumberInput, edges: list[float]) -> list[Value]:
+    values: list[Value] = [1.0]
+    for edge in dict.fromkeys(x for x in (item.fill, item.low, item.high, *edges) if x is not None):
+        # Zero's neighbours would underflow in a product, which PostgreSQL takes for an error.
+        step = math.ulp(edge) if edge else 1e-9
+        values += [edge - step, edge, edge + step]
+    return values + [None] * (item.fill is not None)
+
+
+def _level_edges(item: CategoryInput) -> list[Value]:
+    known = _spellings(item.levels)
+    values = [*known, _stranger(item.levels)]
+    for first in known[:1]:
+        if isinstance(first, str):
+            values += [f"  {first} ", first.swapcase(), first[:-1] or first, f"{first}x"]
+    blanks: list[Value] = [None] if item.levels.numeric else [None, "", "  "]
+    values += blanks
+    return values if item.fill is not None else [v for v in values if item.levels.code(v) != MISSING]
+
+
+def _spellings(levels: Levels) -> list[Value]:
+    return [match for level in levels.items for match in level.matches]
+
+
+def _stranger(levels: Levels) -> Value:
+    candidates = (-987654.0 - n if levels.numeric else f"never seen {n}" for n in itertools.count())
+    return next(value for value in candidates if levels.code(value) == UNSEEN)
