@@ -22,9 +22,13 @@ def read_records(table: Table, model: Model, target: str | None = None) -> Recor
     numbers = table.numbers(positions[: len(model.numbers)]).astype(np.float64, copy=False)
     levels = np.empty((len(model.categories), table.row_count), np.int32)
     for row, item in enumerate(model.categories):
-        labels = _labels(table, positions[len(model.numbers) + row], item.levels)
-        levels[row] = _level_codes(labels, item.levels)[labels.codes]
+        levels[row] = read_levels(table, positions[len(model.numbers) + row], item.levels)
     return Records(numbers, levels, None if target is None else read_observed(table, model.target, target))
+
+
+def read_levels(table: Table, position: int, levels: Levels) -> Ints:
+    labels = _labels(table, position, levels)
+    return _level_codes(labels, levels)[labels.codes]
 
 
 def observed_column(table: Table, target: Target, inputs: Iterable[str] = ()) -> str | None:

@@ -12,10 +12,11 @@ from gpsserve.limits import MOST_COLUMNS
 from gpsserve.model.inputs import MISSING, Target
 from gpsserve.model.values import level_text
 from gpsserve.tables.sources import vector_table
-from gpsserve.tables.table import Labels, Table
-from gpsserve.training.levels import learn_levels, level_codes
+from gpsserve.tables.table import Table
+from gpsserve.training.columns import Column, name_order
+from gpsserve.training.levels import learn_levels
 from gpsserve.training.options import Options
-from gpsserve.training.target import Column, read_outcome, read_weights
+from gpsserve.training.target import read_outcome, read_weights
 
 # Text with this many values, and this many for each row that has one, is a name or an ID.
 _ID_VALUES = 5
@@ -36,9 +37,13 @@ class Dataset:
     number_names: list[str]
     numbers: Floats
     has_gaps: Bools  # for each column of numbers
-    categories: dict[str, Labels]
+    categories: dict[str, Column]
     left_out: dict[str, str]
     dropped_rows: dict[str, int]
+
+    def number_columns(self, with_gaps: bool) -> Ints:
+        chosen = np.flatnonzero(self.has_gaps == with_gaps).tolist()
+        return np.array(sorted(chosen, key=lambda column: name_order(self.number_names[column])), np.intp)
 
 
 def read_dataset(table: Table, target: Any, options: Options) -> Dataset:
@@ -115,7 +120,7 @@ def _predictor_positions(table: Table, roles: dict[str, Column], options: Option
 
 def _sort_predictors(
     table: Table, positions: list[int], rows: Ints, options: Options
-) -> tuple[list[int], dict[str, Labels], dict[str, str]]:
+) -> tuple[list[int], dict[str, Column], dict[str, str]]:
     """Tell numbers from categories and from columns that cannot predict."""
     declared = set(table.columns.require(options.categorical))
     inferred = [position for position in positions if position not in declared]
@@ -128,26 +133,27 @@ def _sort_predictors(
         elif kind == "date":
             left_out[table.names[position]] = "dates"
         else:
-            labels = table.labels(position)
-            if kind == "text" and _nearly_distinct(labels, rows):
+            column = Column(table, position)
+            if kind == "text" and _nearly_distinct(column, rows):
                 left_out[table.names[position]] = "nearly all distinct"
             else:
-                categories[table.names[position]] = labels
+                categories[table.names[position]] = column
     return numbers, categories, left_out
 
 
-def _nearly_distinct(labels: Labels, rows: Ints) -> bool:
+def _nearly_distinct(column: Column, rows: Ints) -> bool:
+    labels = column.labels
     counts = np.bincount(labels.codes[rows], minlength=len(labels.values))
     counts = counts[[bool(level_text(value)) for value in labels.values]]
     return bool(np.count_nonzero(counts) >= max(_ID_VALUES, _ID_SHARE * counts.sum()))
 
 
-def _incomplete(numbers: Floats, categories: dict[str, Labels], rows: Ints, options: Options) -> Bools:
+def _incomplete(numbers: Floats, categories: dict[str, Column], rows: Ints, options: Options) -> Bools:
     """Mark the rows that miss a predictor. A column with no value at all is left out, and costs no rows."""
     gaps = list(np.isnan(numbers))
-    for name, labels in categories.items():
-        levels = learn_levels(name, labels, rows, np.ones(len(rows)), options.case)
-        gaps.append(level_codes(levels, labels) == MISSING)
+    for column in categories.values():
+        _, codes = learn_levels(column, rows, np.ones(len(rows)), options.case)
+        gaps.append(codes == MISSING)
     incomplete = np.zeros(numbers.shape[1], bool)
     for missing in gaps:
         if not missing[rows].all():

@@ -28,7 +28,7 @@ class Design:
         self._threads = threads
         self._filled = options.missing != "drop"
         self._learn = np.flatnonzero(partition.is_learn)
-        self._complete = np.flatnonzero(~data.has_gaps)
+        self._complete = data.number_columns(with_gaps=False)
         self._plain = propose_plain_terms(data, self._learn, options)
         self.column_count = len(self._complete) + len(self._plain.terms)
         self.filled_values = self._plain.filled_values

@@ -7,9 +7,11 @@ import numpy as np
 from gpsserve.metrics.catalog import corrected_aic
 from gpsserve.training.walker import Walker
 
-# A path has flattened when this many rounds have added under this share to its progress.
+# A path has flattened when this many rounds have added under this share to its progress. Rounds can
+# also be short by chance, so no one column may still offer more than a share of that.
 _FLAT_ROUNDS = 3
 _FLAT_GAIN = 0.003
+_FLAT_COLUMN_SHARE = 0.1
 # How far a path goes past its best test loss: this much progress for each row, and at most so much.
 _MARGIN_TIMES_ROWS = 200.0
 _WIDEST_MARGIN = 0.7
@@ -35,7 +37,7 @@ class Watcher:
 
     def review(self) -> None:
         for walker in self._walkers:
-            walker.finished |= _has_flattened(walker.progress)
+            walker.finished |= _has_flattened(walker)
         moving = [walker for walker in self._walkers if not walker.finished]
         if self._patient or not moving:
             return
@@ -59,8 +61,8 @@ class Watcher:
         return aicc > self._lowest_aicc + _AICC_MARGIN
 
 
-def _has_flattened(progress: list[float]) -> bool:
-    return (
-        len(progress) > _FLAT_ROUNDS
-        and progress[-1] - progress[-1 - _FLAT_ROUNDS] < _FLAT_GAIN * progress[-1]
-    )
+def _has_flattened(walker: Walker) -> bool:
+    progress, little = walker.progress, _FLAT_GAIN * walker.progress[-1]
+    if len(progress) <= _FLAT_ROUNDS or walker.best_gain > _FLAT_COLUMN_SHARE * little:
+        return False
+    return progress[-1] - progress[-1 - _FLAT_ROUNDS] < little

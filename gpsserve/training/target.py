@@ -10,23 +10,11 @@ from gpsserve.families import FAMILIES
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import Level, Levels, Target
 from gpsserve.model.values import spell_number
-from gpsserve.tables.table import Table
-from gpsserve.training.levels import learn_levels, level_codes
+from gpsserve.training.columns import Column
+from gpsserve.training.levels import learn_levels
 from gpsserve.training.options import Options
 
 _USUAL_CLASSES = {("0", "1"), ("n", "y"), ("f", "t")}  # the event comes second
-
-
-class Column(NamedTuple):
-    table: Table
-    position: int
-
-    @property
-    def name(self) -> str:
-        return self.table.names[self.position]
-
-    def numbers(self) -> Floats:
-        return self.table.numbers([self.position])[0].astype(np.float64)
 
 
 class Outcome(NamedTuple):
@@ -73,14 +61,12 @@ def read_outcome(column: Column, weights: Floats, options: Options) -> Outcome:
 
 
 def _text_outcome(column: Column, weights: Floats, options: Options) -> Outcome:
-    labels = column.table.labels(column.position)
     rows = np.flatnonzero(weights)
-    classes = learn_levels(column.name, labels, rows, weights[rows], options.case)
+    classes, codes = learn_levels(column, rows, weights[rows], options.case)
     names = [level.name for level in classes.items]
     _require_variation(column.name, names)
     if len(names) > 2:
         raise _not_two_values(column.name, names, "A text target")
-    codes = level_codes(classes, labels)
     return _binary_outcome(column.name, classes, np.where(codes < 0, np.nan, codes), weights, options)
 
 

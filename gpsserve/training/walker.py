@@ -24,6 +24,7 @@ class Pace(NamedTuple):
     round_steps: int
     round_drop: float  # the largest fraction of the loss that a round removes
     closest_fit: float
+    negligible: float  # a column rests for a round if its gain is under this share of the best column's
     rounding: float  # the relative error of a computed loss
 
 
@@ -60,6 +61,7 @@ class Walker:
         self.losses: list[float] = []
         self.progress: list[float] = []
         self.test_losses: list[float] = []
+        self.best_gain = 0.0  # about the fraction of the loss that the strongest column could remove now
         self._elasticity = gps.clamped(elasticity)
         self._units = units
         self._attractions = attractions
@@ -74,7 +76,7 @@ class Walker:
             self._units,
             self._attractions,
             self._elasticity,
-            self.losses[-1],
+            self._live * self.losses[-1],
         )
 
     def advance(self, columns: Ints, curvature: Curvature, outside_pull: float) -> None:
@@ -92,6 +94,7 @@ class Walker:
             self._attractions[columns],
             self._elasticity,
             pace.rate,
+            self._live,
             self._damping,
             self.intercept + self._intercept_gradient / (curvature.total * self._damping),
             loss,
@@ -118,6 +121,8 @@ class Walker:
         self.test_losses.append(test_loss)
         first, pace = self.losses[0], self._pace
         self.progress.append(-math.log(max(loss / first, pace.closest_fit)) if first > 0 else 0.0)
+        self.best_gain = float(np.square(gradient * self._attractions).max()) / loss if loss > 0 else 0.0
+        self._live = max(gps.LIVE, pace.negligible * min(self.best_gain, pace.rate))
         self.finished = self.steps >= pace.most_steps or loss <= first * pace.closest_fit
 
     def _settle(self, taken: Round, loss: float, intercept_gradient: float) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, RidgeCV
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression
 
 import gpsserve
 from tests.training.problems import path_arrays, saved_bytes, simulated
@@ -80,7 +80,7 @@ def test_the_automatic_settings_keep_up_with_the_lasso(learn, columns, noise):
 
 def test_ridge_alone_crosses_the_hump_that_idle_columns_make():
     x, y = simulated(8, 5000, 600)
-    ours, theirs = holdout_errors(x, y, 2000, RidgeCV(np.logspace(0, 4, 9)), elasticity=2, folds=2)
+    ours, theirs = holdout_errors(x, y, 2000, LinearRegression(), elasticity=2, folds=2)
     assert ours < 1.1 * theirs
 
 

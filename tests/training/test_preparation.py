@@ -148,3 +148,26 @@ def test_the_event_of_a_binary_target(common, rare, asked, event):
 def test_a_vector_made_from_a_column_keeps_that_column_out_of_the_predictors():
     frame = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (40, 2)), columns=["x", "price"])
     assert gpsserve.train(frame, np.log(frame.price)).select(path="ridge", point=200).inputs == ["x"]
+
+
+def test_both_unicode_forms_of_an_accented_level_are_one_level():
+    model = fitted(["Cr\u00e8me", "Cre\u0300me", "Lait"] * 10)
+    assert list(model.coefficients) == ["c=Lait"]
+    assert len(set(responses(fitted(["\u00e9", "a", "a", "b"] * 9), "\u00e9", "e\u0301", "E\u0301"))) == 1
+
+
+def test_numeric_levels_with_decimal_commas(tmp_path):
+    (tmp_path / "rates.csv").write_text(
+        "rate;y\n" + "".join(f"{i % 3},5;{i % 3 + i},25\n" for i in range(30))
+    )
+    model = gpsserve.train(tmp_path / "rates.csv", "y", categorical="rate").select(path="ridge", point=200)
+    assert list(model.coefficients) == ["rate=0.5", "rate=1.5", "rate=2.5"]
+
+
+def test_the_order_of_the_columns_changes_no_coefficient():
+    data = credit()[:300]
+    forward, backward = (
+        gpsserve.train(frame, "Status").select(path="lasso") for frame in (data, data.iloc[:, ::-1])
+    )
+    assert forward.coefficients == backward.coefficients
+    assert forward.metrics == backward.metrics

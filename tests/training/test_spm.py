@@ -62,8 +62,8 @@ def test_the_three_models(grove, selector, path, point, test_mse, learn_mse, con
 
 def test_the_optimal_models_test_figures(grove):
     expected = {
-        "mad": 3.32251, "mrad": 0.18840, "ssy": 5627.68577, "sse": 1965.23744, "r2": 0.65079, "r2_norm": 0.66002,
-        "aic": 309.66534, "aicc": 315.11988, "bic": 344.97038,
+        "mad": 3.32251, "mrad": 0.18840, "ssy": 5627.68577, "sse": 1965.23744, "r2": 0.65079,
+        "r2_norm": 0.66002, "aic": 309.66534, "aicc": 315.11988, "bic": 344.97038,
     }  # fmt: skip
     metrics = grove.select().metrics["test"]
     assert {name: metrics[name] for name in expected} == pytest.approx(expected, rel=1e-4)

@@ -102,5 +102,6 @@ class Measurer:
 
     def _squared_correlation(self, mean: Floats, mean_square: Floats, covariance: Floats) -> Floats:
         variance = mean_square - mean**2
-        varies = (variance > 1e-10 * mean_square) & (self._variance > 0)
+        rounding = (10 * np.finfo(self._problem.matrix.dtype).eps) ** 2
+        varies = (variance > 1e-10 * mean_square + rounding) & (self._variance > 0)
         return np.where(varies, np.minimum(covariance**2 / (variance * self._variance), 1.0), np.nan)

@@ -11,7 +11,7 @@ import numpy as np
 from gpsserve.arrays import Floats, Ints
 from gpsserve.training.kernels import kernel
 
-# A column is live while a full step on it would lower the loss by this fraction.
+# The least fraction of the loss that a step must be able to remove.
 LIVE = 1e-9
 
 # A candidate is ranked by one integer, so that the search for the best uses vector lanes. From the top:
@@ -35,14 +35,19 @@ def _reach(size: float, elasticity: float) -> float:
 
 @kernel
 def find_pulls(
-    gradient: Floats, coefficients: Floats, units: Floats, attractions: Floats, elasticity: float, loss: float
+    gradient: Floats,
+    coefficients: Floats,
+    units: Floats,
+    attractions: Floats,
+    elasticity: float,
+    least_gain: float,
 ) -> Floats:
-    """Give each column's pull, |g| * reach, or 0 where it is not live."""
+    """Give each column's pull, |g| * reach, or 0 where its standardized g^2 is not over `least_gain`."""
     pulls = np.empty(len(gradient))
     for j in range(len(gradient)):
         strength = abs(gradient[j]) * attractions[j]
         pull = strength * _reach(abs(coefficients[j]) * units[j], elasticity)
-        pulls[j] = pull if strength * strength > LIVE * loss else 0.0
+        pulls[j] = pull if strength * strength > least_gain else 0.0
     return pulls
 
 
@@ -56,6 +61,7 @@ def take_steps(
     attractions: Floats,
     elasticity: float,
     rate: float,
+    live: float,
     damping: float,
     intercept: float,
     loss: float,
@@ -68,13 +74,14 @@ def take_steps(
 
     Each step lowers the loss by the fraction `rate`, or as far as its column can. Stepping ends when no
     column is live, the loss is down to `least_loss`, the best pull is under `least_pull`, or `stepped` fills.
+    A column is live while a full step on it would lower the loss by the fraction `live`.
     Step s logs its column in stepped[s], and the new coefficient, loss and intercept in trail[s].
     """
     count = len(gradient)
     reaches, live_bounds = np.empty(count), np.empty(count)
     for j in range(count):
         reaches[j] = attractions[j] * _reach(abs(coefficients[j]) * units[j], elasticity)
-        live_bounds[j] = LIVE * hessian[j, j] if attractions[j] > 0 and hessian[j, j] > 0 else math.inf
+        live_bounds[j] = live * hessian[j, j] if attractions[j] > 0 and hessian[j, j] > 0 else math.inf
     column, move = 0, 0.0
     for step in range(len(stepped)):
         best, slopes, shift = 0, hessian[column], move * damping

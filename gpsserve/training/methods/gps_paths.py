@@ -20,6 +20,8 @@ from gpsserve.training.walker import Pace, Walker
 
 _SPM_RATE = 0.001
 _RIDGE_LIKE = 1.95
+# Compact and ridge would otherwise spend most steps polishing collinear columns, and seem to have flattened.
+_NEGLIGIBLE = 1e-3
 _FEWEST_STEPS = 2000  # what `--learn-rate auto` aims to give a weak signal
 _MOST_AUTO_STEPS = 200_000
 _WATCHED_ROUND_STEPS = 2_000
@@ -98,6 +100,7 @@ def _pace(problem: Problem, surface: Surface, options: Options, watched: bool) -
         round_steps=_WATCHED_ROUND_STEPS if watched else _LONGEST_ROUND_STEPS,
         round_drop=1.0 if problem.uses_gram and not watched else round_drop,
         closest_fit=family.closest_fit,
+        negligible=_NEGLIGIBLE if watched else 0.0,
         rounding=10 * float(np.finfo(problem.matrix.dtype).eps),
     )
 

@@ -10,8 +10,9 @@ from gpsserve.errors import OptionError, listed, quoted
 from gpsserve.model.inputs import MISSING, CategoryInput, Input, Level, Levels, NumberInput
 from gpsserve.model.names import ColumnNames
 from gpsserve.model.terms import Comparison, LevelIn, NumberValue, Term
+from gpsserve.training.columns import name_order
 from gpsserve.training.dataset import Dataset
-from gpsserve.training.levels import learn_levels, level_codes
+from gpsserve.training.levels import learn_levels
 from gpsserve.training.medians import medians
 from gpsserve.training.options import Options
 
@@ -34,16 +35,18 @@ class PlainTerms:
 def propose_plain_terms(data: Dataset, learn: Ints, options: Options) -> PlainTerms:
     """`learn` gives the learn rows' positions among the kept rows."""
     proposal = PlainTerms()
-    for column in np.flatnonzero(data.has_gaps).tolist():
+    for column in data.number_columns(with_gaps=True).tolist():
         values = data.numbers[column, data.rows].astype(np.float64)
         _add_number(proposal, data.number_names[column], values, learn, data.weights[learn], options)
     references = _references(data, options)
-    for name, labels in data.categories.items():
-        levels = learn_levels(name, labels, data.rows[learn], data.weights[learn], options.case)
+    for name in sorted(data.categories, key=name_order):
+        levels, codes = learn_levels(
+            data.categories[name], data.rows[learn], data.weights[learn], options.case
+        )
         if not levels.items:
             proposal.empty.append(name)
             continue
-        codes = level_codes(levels, labels)[data.rows]
+        codes = codes[data.rows]
         category = _category(name, levels, codes[learn], data.weights[learn], options)
         proposal.inputs.append(category)
         proposal.levels.append(codes)
