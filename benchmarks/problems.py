@@ -39,7 +39,12 @@ def simulate(shape: Shape, seed: int, holdout: int = 2_000) -> dict[str, np.ndar
         y = signal + random.standard_normal(len(x))
     else:
         y = (signal + random.logistic(size=len(x)) > 0).astype(float)
-    return {"x": x[: shape.rows], "y": y[: shape.rows], "holdout_x": x[shape.rows :], "holdout_y": y[shape.rows :]}
+    return {
+        "x": x[: shape.rows],
+        "y": y[: shape.rows],
+        "holdout_x": x[shape.rows :],
+        "holdout_y": y[shape.rows :],
+    }
 
 
 def holdout_loss(family: str, observed: np.ndarray, response: np.ndarray) -> float:

@@ -24,7 +24,10 @@ CORES = os.cpu_count() or 1
 def install_peers() -> None:
     if not (PEERS / "glmnet").exists():
         packages = ["r-glmnet", "r-doparallel"]
-        subprocess.run(["micromamba", "create", "-qy", "-p", PEERS / "glmnet", "-c", "conda-forge", *packages], check=True)
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", PEERS / "glmnet", "-c", "conda-forge", *packages],
+            check=True,
+        )
     if not (PEERS / "adelie").exists():
         subprocess.run([sys.executable, "-m", "venv", PEERS / "adelie"], check=True)
         subprocess.run([PEERS / "adelie/bin/pip", "install", "-q", "adelie"], check=True)
@@ -69,7 +72,9 @@ def measure(shape: Shape, seeds: int) -> dict[str, tuple[int, float, float]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--problems", default="mid,wide,tall_logistic", help=f"any of {', '.join(SHAPES)}")
     parser.add_argument("--seeds", type=int, default=5)
     arguments = parser.parse_args()
@@ -78,11 +83,17 @@ def main() -> None:
         shape = SHAPES[name]
         figures = measure(shape, arguments.seeds)
         fastest_peer = min(seconds for trainer, (_, seconds, _) in figures.items() if trainer not in OURS)
-        print(f"\n{name}: {shape.rows:,} x {shape.columns:,}, {shape.family}; means of {arguments.seeds} seeds")
-        print(f"{'':22}{'threads':>8}{'seconds':>9}{'x fastest peer':>16}{'holdout loss':>14}{'x glmnet':>10}")
+        print(
+            f"\n{name}: {shape.rows:,} x {shape.columns:,}, {shape.family}; means of {arguments.seeds} seeds"
+        )
+        print(
+            f"{'':22}{'threads':>8}{'seconds':>9}{'x fastest peer':>16}{'holdout loss':>14}{'x glmnet':>10}"
+        )
         for trainer, (threads, seconds, loss) in figures.items():
             speed, accuracy = fastest_peer / seconds, loss / figures["glmnet"][2]
-            print(f"{trainer:22}{threads:8}{seconds:9.3f}{speed:16.2f}{loss:14.4f}{accuracy:10.3f}", flush=True)
+            print(
+                f"{trainer:22}{threads:8}{seconds:9.3f}{speed:16.2f}{loss:14.4f}{accuracy:10.3f}", flush=True
+            )
 
 
 if __name__ == "__main__":

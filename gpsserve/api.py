@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def train(data: Any, target: Any, *, encoding: str | None = None, **options: Any) -> Grove:
+def train(
+    data: Any, target: Any, *, encoding: str | None = None, decimal: str | None = None, **options: Any
+) -> Grove:
     """Train on a file, a frame or a matrix.
 
     `target` and `weight` are each a column's name or a vector. The other options are those of
@@ -25,7 +27,7 @@ def train(data: Any, target: Any, *, encoding: str | None = None, **options: Any
     from gpsserve.training.train import train_grove
 
     checked = read_options(options)
-    return Grove(train_grove(open_table(data, encoding=encoding), target, checked))
+    return Grove(train_grove(open_table(data, encoding=encoding, decimal=decimal), target, checked))
 
 
 def load(path: FilePath) -> Grove:
@@ -54,7 +56,10 @@ class Grove:
 
 
 class Model:
-    """One point of a grove, ready to score and to translate."""
+    """One point of a grove, ready to score and to translate.
+
+    Where a method reads a file, `encoding` and `decimal` describe it.
+    """
 
     def __init__(self, point: stored.Point) -> None:
         self._point = point
@@ -80,20 +85,20 @@ class Model:
     def fingerprint(self) -> str:
         return self._model.fingerprint
 
-    def predict(self, data: Any, *, encoding: str | None = None) -> Floats:
+    def predict(self, data: Any, **reading: Any) -> Floats:
         """Give RESPONSE for a file, a frame, or a matrix with the training predictors in their order."""
         from gpsserve.tables.records import read_records
         from gpsserve.tables.sources import open_table
 
-        table = open_table(data, encoding=encoding, matrix_names=self._predictors)
+        table = open_table(data, matrix_names=self._predictors, **reading)
         return self._model.score(read_records(table, self._model)).response
 
-    def score(self, data: Any, *, target: str | None = None, encoding: str | None = None) -> pd.DataFrame:
+    def score(self, data: Any, *, target: str | None = None, **reading: Any) -> pd.DataFrame:
         """Give the columns of `gpsserve score`. `target` names the observed column, if renamed."""
         from gpsserve.tables.scores import score_table
         from gpsserve.tables.sources import open_table
 
-        table = open_table(data, encoding=encoding, matrix_names=self._predictors)
+        table = open_table(data, matrix_names=self._predictors, **reading)
         return score_table(table, self._model, target=target)
 
     def save(self, path: FilePath, *, cutoff: float | None = None) -> None:

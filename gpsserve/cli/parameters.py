@@ -21,6 +21,10 @@ Encoding = Annotated[
         "--encoding", metavar="NAME", help="The data file's encoding, if not UTF-8, such as cp1252."
     ),
 ]
+DecimalMark = Annotated[
+    str | None,
+    typer.Option("--decimal", metavar="point|comma", help="The data file's decimal mark, if it is unclear."),
+]
 
 
 def declared_option(name: str, kind: Any, default: Any, **settings: Any) -> inspect.Parameter:

@@ -9,17 +9,14 @@ from typing import Annotated
 
 import typer
 
-from gpsserve.cli.parameters import DataFile, Encoding, GroveFile, with_selector
+from gpsserve.cli.parameters import DataFile, DecimalMark, Encoding, GroveFile, with_selector
 from gpsserve.errors import OptionError, listed, printable, quoted
 from gpsserve.files import check_output
 from gpsserve.grove.file import load_grove
 from gpsserve.grove.selection import Selector, select
+from gpsserve.report.layout import counted
 
 _COLUMNS = "Columns"
-DecimalMark = Annotated[
-    str | None,
-    typer.Option("--decimal", metavar="point|comma", help="The data file's decimal mark, if it is unclear."),
-]
 
 
 @with_selector
@@ -76,8 +73,8 @@ def score(
 
     origin, event = model.origin, model.target.event
     print(
-        f"Scored {_counted(tally.records, 'record')} with point {origin.point} of the "
-        f"{printable(origin.path)} path ({_counted(len(model.terms), 'coefficient')})."
+        f"Scored {counted(tally.records, 'record')} with point {origin.point} of the "
+        f"{printable(origin.path)} path ({counted(len(model.terms), 'coefficient')})."
         + (f" RESPONSE is the probability of {quoted(event)}." if event is not None else ""),
         file=sys.stderr,
     )
@@ -86,9 +83,9 @@ def score(
         *_note(tally.unseen, "Scored {} in {} as the most frequent level: see UNSEEN.", "unseen level"),
     ]
     if tally.unscored:
-        notes.append(f"Left RESPONSE empty in {_counted(tally.unscored, 'record')} with a missing input.")
+        notes.append(f"Left RESPONSE empty in {counted(tally.unscored, 'record')} with a missing input.")
     if tally.empty_rows:
-        notes.append(f"Skipped {_counted(tally.empty_rows, 'empty row')}.")
+        notes.append(f"Skipped {counted(tally.empty_rows, 'empty row')}.")
     if notes:
         print(" ".join(notes), file=sys.stderr)
 
@@ -105,8 +102,4 @@ class _Terminal:
 
 def _note(counts: Counter[str], sentence: str, noun: str) -> list[str]:
     columns = listed((name for name, _ in counts.most_common()), most=3)
-    return [sentence.format(_counted(counts.total(), noun), columns)] if counts else []
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return [sentence.format(counted(counts.total(), noun), columns)] if counts else []

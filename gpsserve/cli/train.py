@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gpsserve.cli.parameters import DataFile, Encoding, declared_option, gathering
+from gpsserve.cli.parameters import DataFile, DecimalMark, Encoding, declared_option, gathering
 from gpsserve.cli.training_progress import training_progress
 from gpsserve.errors import quoted
 from gpsserve.files import check_output
@@ -46,6 +46,7 @@ def train(
         ),
     ] = None,
     encoding: Encoding = None,
+    decimal: DecimalMark = None,
 ) -> None:
     """Train paths of models on a data file, and save them all in a grove.
 
@@ -56,13 +57,13 @@ def train(
     with training_progress() as progress:
         from gpsserve.tables.sources import open_table
 
-        table = open_table(data, encoding=encoding)
+        table = open_table(data, encoding=encoding, decimal=decimal)
         from gpsserve.training.train import train_grove
 
         grove = train_grove(table, target, options, progress)
     save_grove(grove, output)
     print(summarize_training(grove), flush=True)
-    print(f"\nSaved the grove as {quoted(output, 200)}.", file=sys.stderr)
+    print("", *table.notes, f"Saved the grove as {quoted(output, 200)}.", sep="\n", file=sys.stderr)
 
 
 def _unused_name(data: Path) -> Path:

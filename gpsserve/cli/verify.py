@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gpsserve.cli.parameters import DataFile, Encoding, GroveFile, with_selector
-from gpsserve.cli.score import DecimalMark
+from gpsserve.cli.parameters import DataFile, DecimalMark, Encoding, GroveFile, with_selector
 from gpsserve.errors import DataError, OptionError, printable, quoted
 from gpsserve.files import check_output, written_whole
 from gpsserve.grove.file import load_grove

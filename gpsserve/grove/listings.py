@@ -25,7 +25,7 @@ def every_point(grove: Grove, selector: Selector) -> list[Point]:
     if selector.point is not None:
         return best_of_each_path(grove, selector)
     paths = matching_paths(grove, selector)
-    points = [Point(grove, path, number) for path in paths for number in range(1, len(path.coefficients) + 1)]
+    points = [Point(grove, path, number) for path in paths for number in path.numbers]
     return [point for point in points if selector.size is None or point.size <= selector.size]
 
 
