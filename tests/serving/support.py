@@ -4,6 +4,7 @@ import math
 import time
 import urllib.request
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import grpc
@@ -20,6 +21,16 @@ from tests.support.random_models import as_records, random_columns, random_grove
 def save_random(path, seed, **shape):
     """Save a random grove, and give its optimal model."""
     grove = random_grove(seed, **shape)
+    save_grove(grove, path)
+    return select(grove, Selector()).model()
+
+
+def save_variant(path, number):
+    """Save one of a series of groves that take the same records and give other scores."""
+    grove = random_grove(0)
+    lasso = grove.paths[0]
+    coefficients = replace(lasso.coefficients, values=lasso.coefficients.values * (number + 1))
+    grove = replace(grove, paths=(replace(lasso, coefficients=coefficients),))
     save_grove(grove, path)
     return select(grove, Selector()).model()
 

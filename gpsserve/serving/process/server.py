@@ -41,6 +41,9 @@ class Server:
                 ("grpc.max_receive_message_length", settings.max_message_mib << 20),
                 # Finds a client that has vanished, and so frees the places of its calls.
                 ("grpc.keepalive_time_ms", 60_000),
+                # By default gRPC hangs up on a client whose own pings come more often than every five minutes.
+                ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
+                ("grpc.keepalive_permit_without_calls", 1),
             ],
         )
         address = joined(settings.host, settings.port)

@@ -1,5 +1,6 @@
 """How a server is to run. `gpsserve serve` has an option for each."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -31,5 +32,7 @@ class Settings:
     def __post_init__(self) -> None:
         if (self.tls_cert is None) != (self.tls_key is None):
             raise OptionError("TLS needs both --tls-cert and --tls-key.")
+        if math.isnan(self.grace + self.reload_every):
+            raise OptionError("--grace and --reload-every must be numbers of seconds.")
         if self.client_ca and not self.tls_cert:
             raise OptionError("--client-ca needs TLS. Add --tls-cert and --tls-key.")
