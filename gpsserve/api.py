@@ -15,7 +15,13 @@ if TYPE_CHECKING:
 
 
 def train(
-    data: Any, target: Any, *, encoding: str | None = None, decimal: str | None = None, **options: Any
+    data: Any,
+    target: Any,
+    *,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    sheet: str | None = None,
+    **options: Any,
 ) -> Grove:
     """Train on a file, a frame or a matrix.
 
@@ -27,7 +33,9 @@ def train(
     from gpsserve.training.train import train_grove
 
     checked = read_options(options)
-    return Grove(train_grove(open_table(data, encoding=encoding, decimal=decimal), target, checked))
+    return Grove(
+        train_grove(open_table(data, encoding=encoding, decimal=decimal, sheet=sheet), target, checked)
+    )
 
 
 def load(path: FilePath) -> Grove:
@@ -58,7 +66,7 @@ class Grove:
 class Model:
     """One point of a grove, ready to score and to translate.
 
-    Where a method reads a file, `encoding` and `decimal` describe it.
+    Where a method reads a file, `encoding`, `decimal` and `sheet` describe it.
     """
 
     def __init__(self, point: stored.Point) -> None:

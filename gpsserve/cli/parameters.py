@@ -15,16 +15,6 @@ Command = Callable[..., None]
 
 GroveFile = Annotated[Path, typer.Argument(metavar="GROVE", help="A grove saved by train.")]
 DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with a header row.")]
-Encoding = Annotated[
-    str | None,
-    typer.Option(
-        "--encoding", metavar="NAME", help="The data file's encoding, if not UTF-8, such as cp1252."
-    ),
-]
-DecimalMark = Annotated[
-    str | None,
-    typer.Option("--decimal", metavar="point|comma", help="The data file's decimal mark, if it is unclear."),
-]
 
 
 def declared_option(name: str, kind: Any, default: Any, **settings: Any) -> inspect.Parameter:
@@ -71,4 +61,22 @@ with_selector = gathering(
         for item in fields(Selector)
     ],
     Selector,
+)
+
+_READING = {
+    "encoding": ("NAME", "The data file's encoding, if not UTF-8, such as cp1252."),
+    "decimal": ("point|comma", "The data file's decimal mark, if it is unclear."),
+    "sheet": ("NAME", "The sheet to read, if the workbook has several."),
+}
+
+# Hands a command `reading`, for `open_table(data, **reading)`.
+with_reading = gathering(
+    "reading",
+    [
+        declared_option(
+            name, str | None, None, metavar=metavar, help=text, rich_help_panel="Reading the data"
+        )
+        for name, (metavar, text) in _READING.items()
+    ],
+    dict,
 )

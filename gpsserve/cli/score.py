@@ -5,11 +5,11 @@ import sys
 from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gpsserve.cli.parameters import DataFile, DecimalMark, Encoding, GroveFile, with_selector
+from gpsserve.cli.parameters import DataFile, GroveFile, with_reading, with_selector
 from gpsserve.errors import OptionError, listed, printable, quoted
 from gpsserve.files import check_output
 from gpsserve.grove.file import load_grove
@@ -19,11 +19,13 @@ from gpsserve.report.layout import counted
 _COLUMNS = "Columns"
 
 
+@with_reading
 @with_selector
 def score(
     grove: GroveFile,
     data: DataFile,
     selector: Selector,
+    reading: dict[str, Any],
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FILE", help="Write this CSV file, not standard output."),
@@ -44,28 +46,28 @@ def score(
             rich_help_panel=_COLUMNS,
         ),
     ] = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
 ) -> None:
     """Score each record of a file with one point of a grove.
 
     Example: gpsserve score houses.grv new.csv --size 5 --id PID -o scores.csv
     """
-    from gpsserve.tables.score_file import score_output, write_scores
+    from gpsserve.tables.score_file import write_scores
     from gpsserve.tables.sources import open_blocks
+    from gpsserve.tables.writing.delimited import DelimitedWriter
+    from gpsserve.tables.writing.output import table_writer
 
     if ids and keep_all:
         raise OptionError("--keep-all copies the --id columns too. Give only one of them.")
     if output:
         check_output(output, grove, data)
     model = select(load_grove(grove), selector).model()
-    blocks = open_blocks(data, encoding=encoding, decimal=decimal)
+    blocks = open_blocks(data, **reading)
     keep = None if keep_all else [name for names in ids or () for name in names.split(",") if name.strip()]
     screen = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
     try:
-        with score_output(output) if output else nullcontext((screen, ",")) as (stream, separator):
-            tally = write_scores(blocks, model, stream, separator=separator, keep=keep, target=target)
-            stream.flush()
+        with table_writer(output) if output else nullcontext(DelimitedWriter(screen)) as writer:
+            tally = write_scores(blocks, model, writer, keep=keep, target=target)
+            screen.flush()
     except BrokenPipeError:
         # The reader has what it wanted. Python would complain when it flushes the rest at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from gpsserve.cli.parameters import DataFile, DecimalMark, Encoding, declared_option, gathering
+from gpsserve.cli.parameters import DataFile, declared_option, gathering, with_reading
 from gpsserve.cli.training_progress import training_progress
 from gpsserve.errors import quoted
 from gpsserve.files import check_output
@@ -34,19 +34,19 @@ def _options(**values: Any) -> Options:
     )
 
 
+@with_reading
 @gathering("options", [_parameter(*item) for item in DECLARATIONS.items()], _options)
 def train(
     data: DataFile,
     target: Annotated[str, typer.Option("--target", metavar="COLUMN", help="The column to predict.")],
     options: Options,
+    reading: dict[str, Any],
     output: Annotated[
         Path | None,
         typer.Option(
             "--output", "-o", metavar="FILE", help="The grove to write.", show_default="named after DATA"
         ),
     ] = None,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
 ) -> None:
     """Train paths of models on a data file, and save them all in a grove.
 
@@ -57,7 +57,7 @@ def train(
     with training_progress() as progress:
         from gpsserve.tables.sources import open_table
 
-        table = open_table(data, encoding=encoding, decimal=decimal)
+        table = open_table(data, **reading)
         from gpsserve.training.train import train_grove
 
         grove = train_grove(table, target, options, progress)

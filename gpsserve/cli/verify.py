@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gpsserve.cli.parameters import DataFile, DecimalMark, Encoding, GroveFile, with_selector
+from gpsserve.cli.parameters import DataFile, GroveFile, with_reading, with_selector
 from gpsserve.errors import DataError, OptionError, printable, quoted
 from gpsserve.files import check_output, written_whole
 from gpsserve.grove.file import load_grove
@@ -35,11 +35,13 @@ def _address(name: str, example: str) -> typer.models.OptionInfo:
     )
 
 
+@with_reading
 @with_selector
 def verify(
     grove: GroveFile,
     data: DataFile,
     selector: Selector,
+    reading: dict[str, Any],
     to: Annotated[
         str, typer.Option("--to", metavar="LANGUAGE,...", help="Only these of sas, c, java, pmml and sql.")
     ] = "",
@@ -61,8 +63,6 @@ def verify(
     rows: Annotated[
         int, typer.Option("--rows", metavar="N", min=1, help="Use at most this many records, evenly spread.")
     ] = 10_000,
-    encoding: Encoding = None,
-    decimal: DecimalMark = None,
 ) -> None:
     """Run a model's translations on your records and on edge cases, and compare them with `score`.
 
@@ -85,7 +85,7 @@ def verify(
     model = select(load_grove(grove), selector).model()
     program = _sas_path(sas_program, grove, data) if "sas" in languages else None
 
-    table = open_table(data, encoding=encoding, decimal=decimal)
+    table = open_table(data, **reading)
     if not table.row_count:
         raise DataError(f"There are no records in {table.source}. Give a file with some.")
     own, edges = records.table_columns(table, model, rows), records.edge_columns(model)

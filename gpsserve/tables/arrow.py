@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from gpsserve.arrays import Bools, Ints
 
 Strings = Any  # a pyarrow.StringArray with no nulls
+Column = Any  # a pyarrow.Array of any type, where a null is a missing value
 
 
 def strings(texts: Sequence[str]) -> Strings:
@@ -36,6 +37,39 @@ def bytes_and_offsets(texts: Strings) -> tuple[NDArray[np.uint8], Ints]:
 def from_numpy(values: NDArray[Any], valid: Bools | None = None) -> Any:
     data = pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), values.size, [_bitmap(valid), data])
+
+
+def column(values: NDArray[Any]) -> Column:
+    """Convert numbers, booleans or labels. NaN and None become nulls."""
+    if values.dtype.kind in "fiu":
+        return from_numpy(values, ~np.isnan(values))
+    if values.dtype.kind == "b":
+        return pc.cast(from_numpy(values.astype(np.uint8)), pa.bool_())
+    labels = values.tolist()
+    codes = {label: code for code, label in enumerate(dict.fromkeys(labels))}
+    places = np.fromiter(map(codes.__getitem__, labels), np.intp, len(labels))
+    texts = strings([str(label) for label in codes])
+    return pc.take(texts, from_numpy(places, places != codes.get(None, -1)))
+
+
+def holds_numbers(values: Column) -> bool:
+    return bool(pa.types.is_integer(values.type) or pa.types.is_floating(values.type))
+
+
+def as_text(values: Column) -> Strings:
+    """Spell each value as a CSV file would, and a null as empty text."""
+    if pa.types.is_boolean(values.type):
+        values = pc.take(strings(["False", "True"]), pc.cast(values, pa.uint8()))
+    try:
+        texts = pc.cast(values, pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, or bytes that are not text
+        return strings(["" if value is None else str(value) for value in values.to_pylist()])
+    return pc.coalesce(texts, strings([""])[0]) if texts.null_count else texts
+
+
+def joined_bytes(texts: Strings) -> memoryview:
+    data, offsets = bytes_and_offsets(texts)
+    return data[offsets[0] : offsets[-1]].data
 
 
 def to_numpy(array: Any, dtype: type) -> NDArray[Any]:

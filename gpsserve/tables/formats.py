@@ -4,9 +4,10 @@ from pathlib import Path
 
 from gpsserve.files import FilePath
 
+WORKBOOK, PARQUET = "a workbook", "a Parquet file"
 _EXTENSIONS = {
-    "a workbook": ".xlsx .xlsm .xlsb .xls .ods",
-    "a Parquet file": ".parquet .pq",
+    WORKBOOK: ".xlsx .xlsm .xlsb .xls .ods",
+    PARQUET: ".parquet .pq",
     "an Arrow file": ".feather .arrow",
     "a SAS file": ".sas7bdat .xpt",
     "an SPSS file": ".sav .zsav",

@@ -1,26 +1,20 @@
 """Scoring a file into a file, a block at a time."""
 
-import gzip
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from gpsserve.errors import OptionError, quoted
-from gpsserve.files import FilePath, written_whole
 from gpsserve.model.inputs import MISSING, UNSEEN, Input
 from gpsserve.model.model import Model
 from gpsserve.model.names import folded
 from gpsserve.model.records import Records, Scores, score_columns
 from gpsserve.tables import arrow
 from gpsserve.tables.delimited.reader import TextTable
-from gpsserve.tables.formats import extension, is_gzipped, other_format
 from gpsserve.tables.records import observed_column, read_records
 from gpsserve.tables.table import Table
-from gpsserve.tables.writing import csv_lines, escaped, spelt
+from gpsserve.tables.writing.output import Writer
 
 
 @dataclass
@@ -49,13 +43,12 @@ class Tally:
 def write_scores(
     blocks: Iterable[TextTable],
     model: Model,
-    stream: Any,
+    writer: Writer,
     *,
-    separator: str = ",",
     keep: Sequence[str] | None = (),
     target: str | None = None,
 ) -> Tally:
-    """Write to a binary stream. `keep` names the columns to copy, and None copies them all."""
+    """`keep` names the columns to copy, and None copies them all."""
     tally = Tally()
     kept: list[int] = []
     for number, table in enumerate(blocks):
@@ -65,32 +58,17 @@ def write_scores(
         records = read_records(table, model, target)
         scores = model.score(records)
         columns = score_columns(model.target, scores, records.observed)
-        if number == 0:
-            names = _renamed([table.names[position] for position in kept], ["CASEID", *columns])
-            header = escaped(arrow.strings(["CASEID", *names, *columns])).to_pylist()
-            stream.write(f"{separator.join(header)}\n".encode())
-        case_ids = spelt(np.arange(table.row_count) + tally.records + 1)
-        copies = [escaped(table.texts(position)) for position in kept]
-        stream.write(csv_lines([case_ids, *copies, *map(spelt, columns.values())], separator))
+        names = _renamed([table.names[position] for position in kept], ["CASEID", *columns])
+        writer.write(
+            {
+                "CASEID": arrow.column(np.arange(table.row_count) + tally.records + 1),
+                **{name: table.texts(position) for name, position in zip(names, kept, strict=True)},
+                **{name: arrow.column(values) for name, values in columns.items()},
+            }
+        )
         tally.add(model, records, scores)
         tally.empty_rows += table.empty_rows
     return tally
-
-
-@contextmanager
-def score_output(path: FilePath) -> Iterator[tuple[Any, str]]:
-    """Give the stream and the separator that the file's name promises."""
-    if promised := other_format(path):
-        raise OptionError(
-            f"Scores are written as CSV, but {quoted(path, 200)} is the name of {promised}. End it in .csv."
-        )
-    separator = "\t" if extension(path) in (".tsv", ".tab") else ","
-    with written_whole(path) as stream:
-        if is_gzipped(path):
-            with gzip.GzipFile("", "wb", compresslevel=1, fileobj=stream, mtime=0) as compressed:
-                yield compressed, separator
-        else:
-            yield stream, separator
 
 
 def _kept_positions(table: Table, keep: Sequence[str] | None, target: str | None) -> list[int]:

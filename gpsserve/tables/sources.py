@@ -23,6 +23,7 @@ def open_table(
     *,
     encoding: str | None = None,
     decimal: str | None = None,
+    sheet: str | None = None,
     matrix_names: Sequence[str] | None = None,
 ) -> Table:
     """Open a file, a frame or a matrix. `encoding` and `decimal` ("point" or "comma") describe a file."""
@@ -52,7 +53,7 @@ def open_table(
 
 
 def open_blocks(
-    path: FilePath, *, encoding: str | None = None, decimal: str | None = None
+    path: FilePath, *, encoding: str | None = None, decimal: str | None = None, sheet: str | None = None
 ) -> Iterator["TextTable"]:
     """Work through a file in bounded memory: at least one table, each with the next rows of all columns."""
     from gpsserve.tables.delimited.reader import read_in_blocks

@@ -113,8 +113,8 @@ def test_an_output_holds_what_its_name_promises():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["-o", "s.xlsx"], "a workbook"),
-        (["-o", "s.PARQUET"], "a Parquet file"),
+        (["-o", "s.xls"], "a workbook"),
+        (["-o", "s.PARQUET.gz"], "a Parquet file"),
         (["-o", "data.csv"], "one of the inputs"),
         (["--id", "agee"], "Did you mean 'age'"),
         (["--id", "age", "--keep-all"], "only one"),
