@@ -1,5 +1,6 @@
 """Writing a file whole or not at all, and finding the files that ship with the package."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator
@@ -30,6 +31,10 @@ def written_whole(path: FilePath) -> Iterator[BinaryIO]:
             stream.flush()
             os.fsync(stream.fileno())
         partial.replace(destination)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) or error.filename == str(partial):
+            error.filename = os.fspath(path)  # for the message
+        raise
     finally:
         partial.unlink(missing_ok=True)
 
@@ -44,10 +49,23 @@ def check_output(path: FilePath, *inputs: FilePath) -> None:
         problem = f"there is no folder {quoted(output.parent, 200)}"
     elif not os.access(output if output.exists() else output.parent, os.W_OK):
         problem = "permission is denied"
-    elif output.is_file() and any(Path(source).exists() and output.samefile(source) for source in inputs):
+    elif output.is_file() and any(_is_same_file(output, source) for source in inputs):
         problem = "it is one of the inputs"
     if problem:
         raise OptionError(f"Cannot write {quoted(output, 200)}: {problem}. Name another file.")
+
+
+def is_standard_stream(path: FilePath) -> bool:
+    return os.fspath(path) == "-"
+
+
+def _is_same_file(output: Path, source: FilePath) -> bool:
+    try:
+        return os.path.samestat(
+            output.stat(), os.fstat(0) if is_standard_stream(source) else Path(source).stat()
+        )
+    except OSError:
+        return False
 
 
 def shipped_folder(name: str) -> Path:

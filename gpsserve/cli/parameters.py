@@ -14,7 +14,12 @@ from gpsserve.grove.selection import Selector
 Command = Callable[..., None]
 
 GroveFile = Annotated[Path, typer.Argument(metavar="GROVE", help="A grove saved by train.")]
-DataFile = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV file with a header row.")]
+DataFile = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA", help="A CSV, Parquet, Excel, SAS, SPSS or Stata file, or - for CSV on standard input."
+    ),
+]
 
 
 def declared_option(name: str, kind: Any, default: Any, **settings: Any) -> inspect.Parameter:

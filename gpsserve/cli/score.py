@@ -1,20 +1,29 @@
 """`gpsserve score`: one row of scores for each record of a file."""
 
+import math
 import os
+import signal
 import sys
 from collections import Counter
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gpsserve.cli.parameters import DataFile, GroveFile, with_reading, with_selector
 from gpsserve.errors import OptionError, listed, printable, quoted
-from gpsserve.files import check_output
+from gpsserve.files import is_standard_stream
 from gpsserve.grove.file import load_grove
 from gpsserve.grove.selection import Selector, select
-from gpsserve.report.layout import counted
+from gpsserve.metrics.catalog import METRICS
+from gpsserve.report.layout import counted, figure
+
+if TYPE_CHECKING:
+    from gpsserve.model.model import Model
+    from gpsserve.tables.table import FileTable
+    from gpsserve.tables.tally import Tally
 
 _COLUMNS = "Columns"
 
@@ -28,7 +37,12 @@ def score(
     reading: dict[str, Any],
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write this CSV file, not standard output."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write a .csv, .parquet or .xlsx file, not standard output.",
+        ),
     ] = None,
     ids: Annotated[
         list[str] | None,
@@ -46,50 +60,119 @@ def score(
             rich_help_panel=_COLUMNS,
         ),
     ] = None,
+    weight: Annotated[
+        str | None,
+        typer.Option(
+            "--weight", metavar="COLUMN", help="Weight the error figures.", rich_help_panel=_COLUMNS
+        ),
+    ] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--where",
+            metavar="CONDITION",
+            help="Score only records that meet it, such as 'AGE >= 18'. Repeatable.",
+        ),
+    ] = None,
 ) -> None:
     """Score each record of a file with one point of a grove.
 
     Example: gpsserve score houses.grv new.csv --size 5 --id PID -o scores.csv
     """
-    from gpsserve.tables.score_file import write_scores
-    from gpsserve.tables.sources import open_blocks
+    from gpsserve.tables.data_files import open_blocks
+    from gpsserve.tables.score_file import Request, write_scores
     from gpsserve.tables.writing.delimited import DelimitedWriter
-    from gpsserve.tables.writing.output import table_writer
+    from gpsserve.tables.writing.output import check_table_output, table_writer
 
     if ids and keep_all:
         raise OptionError("--keep-all copies the --id columns too. Give only one of them.")
+    output = None if output is None or is_standard_stream(output) else output
     if output:
-        check_output(output, grove, data)
+        check_table_output(output, grove, data)
     model = select(load_grove(grove), selector).model()
-    blocks = open_blocks(data, **reading)
     keep = None if keep_all else [name for names in ids or () for name in names.split(",") if name.strip()]
     screen = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
+    # Rows that reach the terminal, even through a pipe, would be drawn over by a bar.
+    with_bar = sys.stderr.isatty() and (
+        output is not None or (sys.stdout.seekable() and not sys.stdout.isatty())
+    )
     try:
-        with table_writer(output) if output else nullcontext(DelimitedWriter(screen)) as writer:
-            tally = write_scores(blocks, model, writer, keep=keep, target=target)
+        with (
+            _stopping_cleanly(),
+            table_writer(output) if output else nullcontext(DelimitedWriter(screen)) as writer,
+            _progress(with_bar) as watched,
+        ):
+            blocks = map(watched, open_blocks(data, **reading))
+            tally = write_scores(blocks, model, writer, Request(keep, target, weight, where or ()))
             screen.flush()
     except BrokenPipeError:
         # The reader has what it wanted. Python would complain when it flushes the rest at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return
+    print(*_summary(model, tally, weight), sep="\n", file=sys.stderr)
 
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[None]:
+    """A scheduler stops a job with SIGTERM, which would otherwise leave the partial file behind."""
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+@contextmanager
+def _progress(shown: bool) -> Iterator[Callable[["FileTable"], "FileTable"]]:
+    if not shown:
+        yield lambda block: block
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.BarColumn(), "{task.fields[records]:,} records", progress.TimeRemainingColumn())
+    with progress.Progress(
+        "Scoring", *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task, records = bar.add_task("", total=None, records=0), 0
+
+        def watched(block: "FileTable") -> "FileTable":
+            nonlocal records
+            records += block.row_count
+            bar.update(task, total=block.share_read and 1.0, completed=block.share_read, records=records)
+            return block
+
+        yield watched
+
+
+def _summary(model: "Model", tally: "Tally", weight: str | None) -> Iterator[str]:
     origin, event = model.origin, model.target.event
-    print(
+    yield (
         f"Scored {counted(tally.records, 'record')} with point {origin.point} of the "
         f"{printable(origin.path)} path ({counted(len(model.terms), 'coefficient')})."
-        + (f" RESPONSE is the probability of {quoted(event)}." if event is not None else ""),
-        file=sys.stderr,
+        + (f" RESPONSE is the probability of {quoted(event)}." if event is not None else "")
     )
     notes = [
+        *tally.notes,
         *_note(tally.filled, "Filled {} in {}.", "missing value"),
         *_note(tally.unseen, "Scored {} in {} as the most frequent level: see UNSEEN.", "unseen level"),
     ]
     if tally.unscored:
         notes.append(f"Left RESPONSE empty in {counted(tally.unscored, 'record')} with a missing input.")
+    if tally.passed_over:
+        notes.append(f"Left out {counted(tally.passed_over, 'record')} by --where.")
     if tally.empty_rows:
         notes.append(f"Skipped {counted(tally.empty_rows, 'empty row')}.")
     if notes:
-        print(" ".join(notes), file=sys.stderr)
+        yield " ".join(notes)
+    if tally.errors.records:
+        figures = ", ".join(
+            f"{METRICS[name].label} {figure(value, 4 if name == 'roc' else 6)}"
+            for name, value in tally.errors.metrics().items()
+            if not math.isnan(value)
+        )
+        weighted = f", weighted by {quoted(weight)}" if weight else ""
+        yield f"On {counted(tally.errors.records, 'record')} with a target{weighted}: {figures}."
 
 
 class _Terminal:

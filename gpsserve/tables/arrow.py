@@ -64,6 +64,8 @@ def as_text(values: Column) -> Strings:
         texts = pc.cast(values, pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):  # lists, or bytes that are not text
         return strings(["" if value is None else str(value) for value in values.to_pylist()])
+    if pa.types.is_timestamp(values.type) or pa.types.is_time(values.type):
+        texts = pc.replace_substring_regex(texts, r"( 00:00:00)?(\.0+)?$", "", max_replacements=1)
     return pc.coalesce(texts, strings([""])[0]) if texts.null_count else texts
 
 
@@ -94,6 +96,15 @@ def distinct(texts: Strings) -> tuple[Strings, Ints]:
     """Give the distinct texts in order of appearance, and each text's position among them."""
     encoded = pc.dictionary_encode(texts)
     return encoded.dictionary, to_numpy(encoded.indices, np.int32)
+
+
+def united(parts: Sequence[tuple[Strings, Ints]]) -> tuple[Strings, Ints]:
+    """Give what `distinct` would for all the texts, from what it gave for each part of them."""
+    if len(parts) == 1:
+        return parts[0]
+    texts, places = distinct(pa.concat_arrays([texts for texts, _ in parts]))
+    starts = np.cumsum([0, *(len(texts) for texts, _ in parts)])
+    return texts, np.concatenate([places[starts[i] :].take(codes) for i, (_, codes) in enumerate(parts)])
 
 
 def _bitmap(valid: Bools | None) -> Any:

@@ -1,17 +1,23 @@
-"""What a file's extension promises."""
+"""What a file's extension promises, and opening it."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import BinaryIO
 
-from gpsserve.files import FilePath
+from gpsserve.errors import DataError, quoted
+from gpsserve.files import FilePath, is_standard_stream
 
 WORKBOOK, PARQUET = "a workbook", "a Parquet file"
+SAS, SPSS, STATA = "a SAS file", "an SPSS file", "a Stata file"
 _EXTENSIONS = {
     WORKBOOK: ".xlsx .xlsm .xlsb .xls .ods",
     PARQUET: ".parquet .pq",
     "an Arrow file": ".feather .arrow",
-    "a SAS file": ".sas7bdat .xpt",
-    "an SPSS file": ".sav .zsav",
-    "a Stata file": ".dta",
+    SAS: ".sas7bdat .xpt",
+    SPSS: ".sav .zsav",
+    STATA: ".dta",
     "an R file": ".rds .rda .rdata",
     "a NumPy file": ".npy .npz",
     "a pickle": ".pkl .pickle",
@@ -35,3 +41,27 @@ def extension(path: FilePath) -> str:
 def other_format(path: FilePath) -> str | None:
     """Say what the name promises, if that is not delimited text."""
     return next((name for name, known in _EXTENSIONS.items() if extension(path) in known.split()), None)
+
+
+def source_name(path: FilePath) -> str:
+    return "'-' (standard input)" if is_standard_stream(path) else quoted(path, 200)
+
+
+@contextmanager
+def opened(path: FilePath) -> Iterator[BinaryIO]:
+    try:
+        with nullcontext(sys.stdin.buffer) if is_standard_stream(path) else Path(path).open("rb") as stream:
+            yield stream
+    except (FileNotFoundError, NotADirectoryError):
+        raise DataError(f"There is no file {source_name(path)}.") from None
+    except OSError as error:
+        raise DataError(
+            f"Cannot read {source_name(path)}: {(error.strerror or str(error)).lower()}."
+        ) from None
+
+
+def damaged(path: FilePath, promised: str) -> DataError:
+    return DataError(
+        f"The file {quoted(path, 200)} is cut short, damaged or not {promised}. "
+        "Copy it again, or give it the extension of its format."
+    )

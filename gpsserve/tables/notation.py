@@ -78,12 +78,14 @@ def _plain_numbers(cells: Strings, mark: Mark) -> Floats:
 
 
 def _read_slowly(texts: Strings, mark: Mark) -> Reading:
+    missing = arrow.to_bools(pc.is_in(pc.ascii_upper(texts), value_set=_MISSING_WORDS))
+    if missing.all():  # the usual case, which is spared the compiling of patterns
+        return Reading(np.full(len(texts), np.nan), np.full(len(texts), MISSING, np.uint8))
     point, comma = _written_numbers(texts), _written_numbers(_with_points(texts))
     if mark is None:
         values = np.where(np.isnan(point), comma, np.where(np.isnan(comma) | (point == comma), point, np.nan))
     else:
         values = point if mark == "point" else comma
-    missing = arrow.to_bools(pc.is_in(pc.ascii_upper(texts), value_set=_MISSING_WORDS))
     states = np.select(
         [~np.isnan(values), missing, np.isnan(point) & np.isnan(comma)], [NUMBER, MISSING, WORD], UNCLEAR
     )

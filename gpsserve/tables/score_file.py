@@ -1,74 +1,90 @@
 """Scoring a file into a file, a block at a time."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from gpsserve.model.inputs import MISSING, UNSEEN, Input
+from gpsserve.arrays import Floats, Ints
+from gpsserve.errors import OptionError, quoted
 from gpsserve.model.model import Model
 from gpsserve.model.names import folded
 from gpsserve.model.records import Records, Scores, score_columns
 from gpsserve.tables import arrow
-from gpsserve.tables.delimited.reader import TextTable
+from gpsserve.tables.conditions import matching_rows
 from gpsserve.tables.records import observed_column, read_records
-from gpsserve.tables.table import Table
+from gpsserve.tables.table import FileTable, Table
+from gpsserve.tables.tally import Tally
 from gpsserve.tables.writing.output import Writer
 
 
-@dataclass
-class Tally:
-    """What scoring met. The counters go by input."""
-
-    records: int = 0
-    unscored: int = 0
-    empty_rows: int = 0
-    filled: Counter[str] = field(default_factory=Counter)
-    unseen: Counter[str] = field(default_factory=Counter)
-
-    def add(self, model: Model, records: Records, scores: Scores) -> None:
-        self.records += len(scores.response)
-        self.unscored += int(np.isnan(scores.response).sum())
-        missing = np.concatenate([np.isnan(records.numbers), records.levels == MISSING]).sum(axis=1)
-        inputs: list[Input] = [*model.numbers, *model.categories]
-        for row in np.flatnonzero(missing).tolist():
-            if inputs[row].fill is not None:
-                self.filled[inputs[row].name] += int(missing[row])
-        for item, count in zip(model.categories, (records.levels == UNSEEN).sum(axis=1), strict=True):
-            if count:
-                self.unseen[item.name] += int(count)
+@dataclass(frozen=True)
+class Request:
+    keep: Sequence[str] | None = ()  # the columns to copy; None for all
+    target: str | None = None  # the observed column, if it is not named as in training
+    weight: str | None = None  # for the error figures
+    where: Sequence[str] = ()
 
 
-def write_scores(
-    blocks: Iterable[TextTable],
-    model: Model,
-    writer: Writer,
-    *,
-    keep: Sequence[str] | None = (),
-    target: str | None = None,
-) -> Tally:
-    """`keep` names the columns to copy, and None copies them all."""
+def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, request: Request) -> Tally:
     tally = Tally()
-    kept: list[int] = []
-    for number, table in enumerate(blocks):
+    keep_case = _tells_case_apart(model)
+    for number, block in enumerate(blocks):
         if number == 0:
-            target = target or observed_column(table, model.target, [item.name for item in model.inputs])
-            kept = _kept_positions(table, keep, target)
+            target = _observed(block, model, request)
+            kept = _kept_positions(block, request.keep, target)
+            tally.notes += block.notes
+        rows = np.flatnonzero(matching_rows(block, request.where, keep_case=keep_case))
+        table = block if len(rows) == block.row_count else block.only(rows)
         records = read_records(table, model, target)
+        weights = _weights(table, request.weight, records)
         scores = model.score(records)
-        columns = score_columns(model.target, scores, records.observed)
-        names = _renamed([table.names[position] for position in kept], ["CASEID", *columns])
-        writer.write(
-            {
-                "CASEID": arrow.column(np.arange(table.row_count) + tally.records + 1),
-                **{name: table.texts(position) for name, position in zip(names, kept, strict=True)},
-                **{name: arrow.column(values) for name, values in columns.items()},
-            }
-        )
-        tally.add(model, records, scores)
-        tally.empty_rows += table.empty_rows
+        case_ids = rows + tally.records + tally.passed_over + 1
+        writer.write(_output_columns(table, kept, case_ids, model, records, scores))
+        tally.add(model, records, scores, weights)
+        tally.passed_over += block.row_count - len(rows)
+        tally.empty_rows += block.empty_rows
     return tally
+
+
+def _output_columns(
+    table: FileTable, kept: list[int], case_ids: Ints, model: Model, records: Records, scores: Scores
+) -> dict[str, arrow.Column]:
+    columns = score_columns(model.target, scores, records.observed)
+    names = _renamed([table.names[position] for position in kept], ["CASEID", *columns])
+    return {
+        "CASEID": arrow.column(case_ids),
+        **{name: table.copied(position) for name, position in zip(names, kept, strict=True)},
+        **{name: arrow.column(values) for name, values in columns.items()},
+    }
+
+
+def _observed(table: Table, model: Model, request: Request) -> str | None:
+    target = request.target or observed_column(table, model.target, [item.name for item in model.inputs])
+    if request.weight is not None and target is None:
+        raise OptionError(
+            f"--weight weights the error figures, but {table.source} has no column "
+            f"{quoted(model.target.name)}. Name the observed values with --target, or leave --weight out."
+        )
+    return target
+
+
+def _weights(table: Table, name: str | None, records: Records) -> Floats:
+    if name is None or records.observed is None:
+        return np.ones(table.row_count)
+    (position,) = table.columns.require([name])
+    weights = table.numbers([position])[0]
+    for row in np.flatnonzero(~(weights >= 0) & ~np.isnan(records.observed))[:1].tolist():
+        values, codes = table.labels(position)
+        raise table.fault(
+            position, row, values[codes[row]], "which is no weight. Give a number of 0 or more."
+        )
+    return weights
+
+
+def _tells_case_apart(model: Model) -> bool:
+    levels = [item.levels.items for item in model.categories]
+    return any(len({folded(level.name) for level in items}) < len(items) for items in levels)
 
 
 def _kept_positions(table: Table, keep: Sequence[str] | None, target: str | None) -> list[int]:

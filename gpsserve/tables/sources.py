@@ -2,20 +2,16 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpsserve.errors import DataError, OptionError, listed, quoted
-from gpsserve.files import FilePath
-from gpsserve.tables.formats import other_format
+from gpsserve.errors import DataError, listed, quoted
+from gpsserve.tables.data_files import read_file
 from gpsserve.tables.matrices import MatrixTable
 from gpsserve.tables.table import Table, check_names
-
-if TYPE_CHECKING:
-    from gpsserve.tables.delimited.reader import TextTable
 
 
 def open_table(
@@ -26,16 +22,18 @@ def open_table(
     sheet: str | None = None,
     matrix_names: Sequence[str] | None = None,
 ) -> Table:
-    """Open a file, a frame or a matrix. `encoding` and `decimal` ("point" or "comma") describe a file."""
+    """Open a file, a frame or a matrix. `encoding`, `decimal` and `sheet` describe a file."""
     if isinstance(data, str | os.PathLike):
-        from gpsserve.tables.delimited.reader import read_whole
-
-        _check_file(data, decimal)
-        return read_whole(data, encoding, decimal)
+        return read_file(data, encoding, decimal, sheet)
     if _is_pandas(data, "DataFrame"):
         return _frame_table(data, "the frame")
-    if hasattr(data, "columns") or isinstance(data, dict):  # as a matrix, it would lose its columns' names
-        raise DataError(f"Cannot read a {type(data).__name__} of this kind. Convert it to a pandas frame.")
+    if _is_arrow(data) and hasattr(data, "schema"):
+        return _arrow_table(data, "the frame")
+    if hasattr(type(data), "columns") or isinstance(data, dict):  # as a matrix, it would lose its names
+        raise DataError(
+            f"Cannot read a {type(data).__name__} of this kind. "
+            "Give a pandas or Polars frame, or an Arrow table."
+        )
     matrix = _as_array(data)
     if matrix.ndim != 2:
         found = f"an array of shape {matrix.shape}" if matrix.ndim else f"of type {type(data).__name__}"
@@ -52,16 +50,6 @@ def open_table(
     return _array_table(matrix, names, "the matrix")
 
 
-def open_blocks(
-    path: FilePath, *, encoding: str | None = None, decimal: str | None = None, sheet: str | None = None
-) -> Iterator["TextTable"]:
-    """Work through a file in bounded memory: at least one table, each with the next rows of all columns."""
-    from gpsserve.tables.delimited.reader import read_in_blocks
-
-    _check_file(path, decimal)
-    return read_in_blocks(path, encoding, decimal)
-
-
 def vector_table(values: Any, default_name: str) -> Table:
     """Make a table of one column from a target or a weight that is given as a vector."""
     if _is_pandas(values, "DataFrame") and values.shape[1] == 1:
@@ -71,6 +59,8 @@ def vector_table(values: Any, default_name: str) -> Table:
     if _is_pandas(values, "Series"):
         name = values.name if isinstance(values.name, str) and values.name.strip() else default_name
         return _frame_table(values.to_frame(name), "the vector")
+    if _is_arrow(values) and len((table := _arrow_table(values, "the vector", default_name)).names) == 1:
+        return table
     vector = _as_array(values)
     if vector.ndim == 0 or vector.shape[1:] not in ((), (1,)):
         raise DataError(
@@ -81,11 +71,20 @@ def vector_table(values: Any, default_name: str) -> Table:
     return _array_table(column.astype(str) if column.dtype == bool else column, [default_name], "the vector")
 
 
-def _check_file(path: FilePath, decimal: str | None) -> None:
-    if decimal not in (None, "point", "comma"):
-        raise OptionError(f"--decimal must be point or comma, not {quoted(decimal)}.")
-    if promised := other_format(path):
-        raise DataError(f"By its name, {quoted(path, 200)} is {promised}. Give the data as a CSV file.")
+def _is_arrow(data: Any) -> bool:
+    """Polars, pyarrow and others hand over their columns through this interface."""
+    return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+
+
+def _arrow_table(data: Any, source: str, default_name: str = "") -> Table:
+    import pyarrow as pa
+
+    from gpsserve.tables.arrow_tables import ArrowTable
+
+    if not hasattr(data, "schema"):
+        column = pa.chunked_array(data if hasattr(data, "__arrow_c_stream__") else [data])
+        data = pa.table({getattr(data, "name", "").strip() or default_name: column})
+    return ArrowTable(pa.table(data), source)
 
 
 def _is_pandas(data: Any, class_name: str) -> bool:

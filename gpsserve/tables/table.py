@@ -74,6 +74,21 @@ class Table(ABC):
         return DataError(f"Column {column} has {quoted(value)} in {self.place(row)}, {advice}")
 
 
+class FileTable(Table):
+    """A block of a file's rows, with what `score` needs to pass its columns on."""
+
+    empty_rows = 0  # skipped
+    share_read: float | None = None  # of the file, at the end of this block; None if its length is unknown
+
+    @abstractmethod
+    def copied(self, position: int) -> Any:
+        """Give a column as an Arrow array of the file's own type: text as typed, or numbers, or dates."""
+
+    @abstractmethod
+    def only(self, rows: Ints) -> "FileTable":
+        """Give a table of just these rows. They keep their places."""
+
+
 def check_names(names: Sequence[str], where: str) -> None:
     if len(names) > MOST_COLUMNS:
         raise DataError(f"There are {len(names):,} columns in {where}, and the limit is {MOST_COLUMNS:,}.")

@@ -1,13 +1,17 @@
 import csv
 import gzip
 import io
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.special
+from sklearn import metrics
 
 from gpsserve.cli.main import main
 from gpsserve.grove.file import save_grove
@@ -119,6 +123,8 @@ def test_an_output_holds_what_its_name_promises():
         (["--id", "agee"], "Did you mean 'age'"),
         (["--id", "age", "--keep-all"], "only one"),
         (["--target", "actual"], "no column 'actual'"),
+        (["--sheet", "Data"], "is for a workbook"),
+        (["--where", "agee > 1", "-o", "s.xlsx"], "Did you mean 'age'"),
         (["--decimal", "dot"], "point or comma"),
     ],
 )
@@ -130,14 +136,15 @@ def test_mistakes_leave_no_output(arguments, message):
     assert sorted(path.name for path in Path().iterdir()) == ["data.csv", "m.grv"]
 
 
-def test_a_late_fault_leaves_the_older_output(monkeypatch):
+@pytest.mark.parametrize("name", ["s.csv", "s.csv.gz", "s.parquet", "s.xlsx"])
+def test_a_late_fault_leaves_the_older_output(name, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 2000)
     prepare(count=500, extra={"y": [1] * 499 + ["oops"]})
-    Path("s.csv").write_text("older")
-    outcome = score("-o", "s.csv")
+    Path(name).write_text("older")
+    outcome = score("-o", name)
     assert outcome.status == 2
     assert "'y' has 'oops' in line 501 of 'data.csv'" in outcome.err
-    assert Path("s.csv").read_text() == "older"
+    assert Path(name).read_text() == "older"
     assert len(list(Path().iterdir())) == 3
 
 
@@ -157,3 +164,103 @@ def test_a_closed_pipe_is_quiet():
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 0
+
+
+def test_where_keeps_the_numbers_of_records_and_ignores_faults_in_the_others(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 2000)
+    extra = {"batch no": np.arange(300) // 100, "kind": ["a", "b", "B"] * 100}
+    prepare(count=300, extra=extra)
+    lines = score("--keep-all").out.splitlines()
+    header, first, rest = Path("data.csv").read_text().split("\n", 2)
+    Path("data.csv").write_text(f"{header}\noops,{first.partition(',')[2]}\n{rest}")
+    assert score().status == 2
+    outcome = score("--keep-all", "--where", "batch no != 1", "--where", "kind = b")
+    assert outcome.out.splitlines() == [
+        lines[0],
+        *(lines[i + 1] for i in range(300) if i // 100 != 1 and i % 3),
+    ]
+    assert "Left out 167 records by --where." in outcome.err
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("binary", [False, True])
+def test_error_figures_are_those_of_scikit_learn(binary, weighted, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_CHARACTERS", 2000)
+    weights = np.random.default_rng(0).integers(0, 4, 600)
+    model, records = prepare(2, 600, {"w": weights}, binary=binary)
+    scores = model.score(records)
+    used = ~np.isnan(scores.residual) & ((weights > 0) | (not weighted))
+    y, response = records.observed[used], scores.response[used]
+    given = {"sample_weight": weights[used] if weighted else None}
+    if binary:
+        link = scores.link[used]
+        losses = -scipy.special.log_expit(np.where(y == 1, link, -link))
+        expected = {
+            "cross-entropy": np.average(losses, weights=given["sample_weight"]),
+            "ROC": metrics.roc_auc_score(y, link, **given),
+            "class error": metrics.zero_one_loss(y, response >= 0.5, **given),
+        }
+    else:
+        expected = {
+            "RMSE": metrics.root_mean_squared_error(y, response, **given),
+            "MAD": metrics.mean_absolute_error(y, response, **given),
+            "R-squared": metrics.r2_score(y, response, **given),
+        }
+    opening, figures = score(*["--weight", "w"] * weighted).err.splitlines()[-1].split(": ")
+    assert opening.startswith(f"On {used.sum()} records with a target")
+    found = dict(item.rsplit(" ", 1) for item in figures.removesuffix(".").replace(", ", ";").split(";"))
+    assert list(found) == list(expected)
+    for name, value in expected.items():
+        assert float(found[name].replace(",", "")) == pytest.approx(value, 2e-4 if name == "ROC" else 1e-5)
+
+
+@pytest.mark.parametrize("weight", [-1, ""])
+def test_a_weight_is_never_filled_or_negative(weight):
+    prepare(extra={"y": 1, "w": [1] * 39 + [weight]})
+    assert "line 41 of 'data.csv', which is no weight" in score("--weight", "w").err
+
+
+COMMAND = [sys.executable, "-m", "gpsserve", "score", "m.grv"]
+
+
+def test_standard_input_scores_as_the_file_does_and_is_never_replaced():
+    prepare()
+    text = Path("data.csv").read_bytes()
+    assert subprocess.run([*COMMAND, "-"], input=text, capture_output=True).stdout.decode() == score().out
+    with Path("data.csv").open() as data:
+        refused = subprocess.run([*COMMAND, "-", "-o", "data.csv"], stdin=data, capture_output=True)
+    assert b"one of the inputs" in refused.stderr
+    assert Path("data.csv").read_bytes() == text
+
+
+@pytest.mark.parametrize("name", ["s.csv", "s.csv.gz", "s.parquet", "s.xlsx"])
+def test_a_full_disk_leaves_the_older_output(name):
+    """A limit on a file's size makes a write fail part of the way, as a full disk does."""
+    prepare(count=5000)
+    Path(name).write_text("older")
+    limited = ["sh", "-c", 'ulimit -f 20; exec "$@"', "sh"]
+    outcome = subprocess.run([*limited, *COMMAND, "data.csv", "-o", name], capture_output=True, text=True)
+    assert (outcome.returncode, outcome.stderr) == (1, f"Error: File too large: '{name}'.\n")
+    assert Path(name).read_text() == "older"
+    assert len(list(Path().iterdir())) == 3
+
+
+def test_a_stopped_job_leaves_no_partial_file():
+    prepare()
+    with subprocess.Popen([*COMMAND, "-", "-o", "s.csv"], stdin=subprocess.PIPE) as process:
+        while process.poll() is None and not list(Path().glob(".*.partial")):
+            time.sleep(0.02)
+        process.terminate()
+        assert process.wait() == 143
+    assert sorted(path.name for path in Path().iterdir()) == ["data.csv", "m.grv"]
+
+
+def test_a_terminal_gets_a_progress_bar():
+    prepare()
+    screen, terminal = os.openpty()
+    environment = {**os.environ, "TERM": "xterm"}
+    subprocess.run([*COMMAND, "data.csv", "-o", "s.csv"], stderr=terminal, env=environment, check=True)
+    shown = os.read(screen, 1 << 16).decode()
+    os.close(screen), os.close(terminal)
+    assert "Scoring" in shown
+    assert "40 records" in shown.partition("Scored")[0]

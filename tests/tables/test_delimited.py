@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 from gpsserve.errors import DataError, OptionError
+from gpsserve.tables.data_files import open_blocks
 from gpsserve.tables.delimited import blocks
-from gpsserve.tables.sources import open_blocks, open_table
+from gpsserve.tables.sources import open_table
 
 CLEAN = "id,price,rate,town\n007,1250,0.5,None\n008,800,,Köln\n009,-3,6.575,NA\n010,2,1.25,Rome\n"
 EUROPEAN = "id;price;rate;town\n007;1.250;0,5;None\n008;800 €;;Köln\n009;-3;6,575;NA\n010;2;1,25;Rome\n"
@@ -83,8 +84,8 @@ def test_gzip_and_named_encodings(read):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("", "has no header"),
-        ("\n ,\n", "has no header"),
+        ("", "no header in"),
+        ("\n ,\n", "no header in"),
         (CLEAN.encode("cp1252"), "not UTF-8 text.*--encoding"),
         (CLEAN.encode("utf-16"), "--encoding"),
         ("a,b\n1,2\n".encode("utf-16-le"), "--encoding"),
@@ -117,7 +118,7 @@ def test_files_that_cannot_be_opened(read, tmp_path):
             open_table(path)
     with pytest.raises(DataError, match="cut short"):
         read(gzip.compress(CLEAN.encode())[:-12], "data.csv.gz")
-    with pytest.raises(DataError, match="is a workbook"):
+    with pytest.raises(DataError, match="not a workbook"):
         read(CLEAN, "data.xlsx")
     for options in ({"encoding": "klingon"}, {"encoding": "hex"}, {"decimal": "dot"}):
         with pytest.raises(OptionError, match=f"--{next(iter(options))}"):

@@ -55,7 +55,7 @@ def test_whatever_makes_a_matrix_is_one(data):
         ([[1, 2], [3]], "differ in length"),
         (np.zeros((2, 2), complex), "complex"),
         (np.zeros((2, 3)), "3 columns.* 2: 'a', 'b'"),
-        (pa.table({"b": [1], "a": [2]}), "pandas frame"),
+        ({"b": [1], "a": [2]}, "Polars frame"),
         (pd.DataFrame([[1, 2]], columns=[1, "1"]), "named '1'"),
     ],
 )

@@ -31,7 +31,7 @@ class Block(NamedTuple):
     lines: Ints  # where each row starts in the file
     empty_rows: int = 0  # skipped
 
-    def cells(self, fields: Sequence[int] | Ints, rows: slice = slice(None)) -> Strings:
+    def cells(self, fields: Sequence[int] | Ints, rows: slice | Ints = slice(None)) -> Strings:
         """Give the cells of those fields, row after row."""
         starts = np.arange(len(self.lines))[rows, None] * (self.width * self.stride)
         return arrow.taken(self.pieces, (starts + np.asarray(fields, np.intp) * self.stride).ravel())
@@ -74,8 +74,11 @@ def _cut_tidy(text: bytes, layout: Layout, first_line: int) -> Block | None:
         starts += enclosed
         stops -= enclosed
     block = Block(arrow.cut_bytes(text, offsets), 2, width, np.arange(first_line, first_line + row_count))
-    may_be_empty = (starts[::width] == stops[::width]) | (data[starts[::width]] <= _SPACE)
-    if may_be_empty.any() and _blank(block.cells(range(width))).reshape(-1, width).all(axis=1).any():
+    blank_rows = np.arange(row_count)
+    for field in range(0, width, max(1, width // 4)):  # a few fields rule out nearly every row
+        first, stop = starts[field::width][blank_rows], stops[field::width][blank_rows]
+        blank_rows = blank_rows[(first == stop) | (data[first] <= _SPACE)]
+    if len(blank_rows) and _blank(block.cells(range(width), blank_rows)).reshape(-1, width).all(axis=1).any():
         return None
     return block
 

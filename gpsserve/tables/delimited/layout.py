@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -26,7 +27,7 @@ class Layout(NamedTuple):
     first_line: int  # the one after the header
 
 
-class _Row(NamedTuple):
+class Row(NamedTuple):
     cells: list[str]
     first_line: int
     last_line: int
@@ -44,16 +45,21 @@ def read_layout(file: TextFile) -> Layout:
         separators, lines[0] = declared[1], "\n"
     readings = {separator: _rows(lines, separator) for separator in separators}
     separator = max(separators, key=lambda candidate: _fit(readings[candidate], candidate))
-    rows = readings[separator]
-    if not rows:
-        raise DataError(f"The file {file.source} has no header. It needs column names, then the records.")
-    header = _header(rows)
-    if any("\0" in cell for cell in header.cells):
-        raise DataError(f"The file {file.source} does not read as text. {ENCODING_ADVICE}")
-    names = _names(header.cells, [row for row in rows if row.first_line > header.last_line])
-    check_names([name for name in names if name], file.place(header.first_line))
+    header, names = find_header(readings[separator], file.source, file.place)
     file.put_back("".join(lines[header.last_line :]))
     return Layout(separator, names, header.first_line, header.last_line + 1)
+
+
+def find_header(rows: list[Row], source: str, place: Callable[[int], str]) -> tuple[Row, list[str | None]]:
+    """Give the header among rows that are not empty, and a name for each field."""
+    if not rows:
+        raise DataError(f"There is no header in {source}. It needs column names, then the records.")
+    header = _header(rows[: _SAMPLE_LINES.stop])
+    if any("\0" in cell for cell in header.cells):
+        raise DataError(f"The file {source} does not read as text. {ENCODING_ADVICE}")
+    names = _names(header.cells, [row for row in rows if row.first_line > header.last_line])
+    check_names([name for name in names if name], place(header.first_line))
+    return header, names
 
 
 def _sample(file: TextFile) -> list[str]:
@@ -68,23 +74,23 @@ def _sample(file: TextFile) -> list[str]:
     return lines
 
 
-def _rows(lines: list[str], separator: str) -> list[_Row]:
+def _rows(lines: list[str], separator: str) -> list[Row]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
     rows, start = [], 1
     with suppress(csv.Error):  # under the wrong separator, a wide line is one overlong field
         for cells in reader:
-            rows.append(_Row([cell.strip() for cell in cells], start, reader.line_num))
+            rows.append(Row([cell.strip() for cell in cells], start, reader.line_num))
             start = reader.line_num + 1
     return [row for row in rows if row.filled]
 
 
-def _usual_width(rows: list[_Row]) -> int:
+def _usual_width(rows: list[Row]) -> int:
     """Give the width of the rows that hold the most cells. Lines of a title hold few."""
     counts = Counter(len(row.cells) for row in rows)
     return max(counts, key=lambda width: (width * counts[width], counts[width]), default=1)
 
 
-def _fit(rows: list[_Row], separator: str) -> tuple[int, bool]:
+def _fit(rows: list[Row], separator: str) -> tuple[int, bool]:
     width = _usual_width(rows)
     if width == 1:
         return 0, separator == ","
@@ -92,7 +98,7 @@ def _fit(rows: list[_Row], separator: str) -> tuple[int, bool]:
     return sum(abs(len(row.cells) - width) <= 1 < len(row.cells) for row in rows), False
 
 
-def _header(rows: list[_Row]) -> _Row:
+def _header(rows: list[Row]) -> Row:
     """Pass over a title: lines that are narrower than the table, or mostly empty."""
     width = _usual_width(rows)
     used = max(row.filled for row in rows if len(row.cells) == width)
@@ -105,7 +111,7 @@ def _header(rows: list[_Row]) -> _Row:
     return half_full if ((states == NUMBER) | (states == UNCLEAR)).any() else full
 
 
-def _names(header: list[str], records: list[_Row]) -> list[str | None]:
+def _names(header: list[str], records: list[Row]) -> list[str | None]:
     def holds_values(field: int) -> bool:
         return any(row.cells[field] for row in records if field < len(row.cells))
 

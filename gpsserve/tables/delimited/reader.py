@@ -1,14 +1,15 @@
 """A file of delimited text as one table, or as a table for each block."""
 
-from collections.abc import Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import cast
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Ints
 from gpsserve.files import FilePath
 from gpsserve.tables import arrow
 from gpsserve.tables.delimited.blocks import Block, read_blocks
@@ -17,45 +18,45 @@ from gpsserve.tables.delimited.text_file import TextFile, open_text
 from gpsserve.tables.delimited.totals import without_totals
 from gpsserve.tables.matrices import as_slice
 from gpsserve.tables.notation import WORD, read_numbers, shown_mark
-from gpsserve.tables.table import Kind, Labels, Mark, Table
+from gpsserve.tables.table import FileTable, Kind, Labels, Mark
 from gpsserve.tables.text_columns import labels_as_numbers, number_fault, text_kind
 
+T = TypeVar("T")
 
-def read_whole(path: FilePath, encoding: str | None, decimal: str | None) -> Table:
+
+def read_whole(path: FilePath, encoding: str | None, decimal: Mark) -> "TextTable":
     with open_text(path, encoding) as file:
         layout, mark, blocks = _start(file, decimal)
-        # pandas and R write row names under an empty name. As a predictor they would leak the rows' order.
-        names = [None if name == ROW_NAMES else name for name in layout.names]
-        table = TextTable(list(blocks), names, file.source, mark)
-    if names != layout.names:
-        table.notes = [f"The first column of {file.source} has no name, so it was skipped as row names."]
-    return table
+        return TextTable(list(blocks), layout.names, file.source, mark)
 
 
-def read_in_blocks(path: FilePath, encoding: str | None, decimal: str | None) -> Iterator["TextTable"]:
+def read_in_blocks(path: FilePath, encoding: str | None, decimal: Mark) -> Iterator["TextTable"]:
     with open_text(path, encoding) as file:
         layout, mark, blocks = _start(file, decimal)
         for block in blocks:
-            yield TextTable([block], layout.names, file.source, mark)
+            table = TextTable([block], layout.names, file.source, mark)
+            table.share_read = file.share_read()
+            yield table
 
 
-def _start(file: TextFile, decimal: str | None) -> tuple[Layout, Mark, Iterator[Block]]:
+def _start(file: TextFile, decimal: Mark) -> tuple[Layout, Mark, Iterator[Block]]:
     layout = read_layout(file)
     blocks = read_blocks(file, layout)
     width = len(layout.names)
     first = next(blocks, Block(arrow.strings([]), 1, width, np.empty(0, np.intp)))
     # Beside commas "1,250" is always 1250, or a record could read one way alone and another in its batch.
-    mark = cast(Mark, decimal) or (
-        "point" if layout.separator == "," else shown_mark(first.cells(range(width)), width)
-    )
+    mark = decimal or ("point" if layout.separator == "," else shown_mark(first.cells(range(width)), width))
     if not len(first.lines):
         return layout, mark, iter([first])
-    return layout, mark, without_totals(chain([first], blocks), file, mark)
+    return layout, mark, without_totals(chain([first], blocks), file.place, mark)
 
 
-class TextTable(Table):
+class TextTable(FileTable):
+    _unit = "line"
+
     def __init__(self, blocks: list[Block], names: Sequence[str | None], source: str, mark: Mark) -> None:
         self._blocks = blocks
+        self._field_names = names
         self._fields = np.flatnonzero([name is not None for name in names])
         self._lines = np.concatenate([block.lines for block in blocks])
         self._starts = np.cumsum([0, *(len(block.lines) for block in blocks)])
@@ -79,6 +80,7 @@ class TextTable(Table):
         self._converted_rows = {
             position: row for row, position in enumerate(likely) if position not in faults
         }
+        self._read_labels([position for position in positions if position not in self._converted_rows])
         return ["number" if item in self._converted_rows else text_kind(self, item) for item in positions]
 
     def numbers(self, positions: Sequence[int]) -> Floats:
@@ -92,20 +94,58 @@ class TextTable(Table):
         return numbers
 
     def labels(self, position: int) -> Labels:
-        if position not in self._labels:
-            texts, codes = arrow.distinct(self.texts(position))
-            self._labels[position] = Labels(texts.to_pylist(), codes)
+        self._read_labels([position])
         values, codes = self._labels[position]
         return Labels(list(values), codes.copy())
 
     def number_labels(self, position: int) -> Labels:
         return labels_as_numbers(self, position)
 
-    def texts(self, position: int) -> arrow.Strings:
+    def copied(self, position: int) -> arrow.Column:
         return pa.concat_arrays([block.cells([self._fields[position]]) for block in self._blocks])
 
+    def only(self, rows: Ints) -> "TextTable":
+        (block,) = self._blocks
+        chosen = Block(block.cells(range(block.width), rows), 1, block.width, block.lines[rows])
+        return self._like([chosen], self._field_names)
+
+    def without_row_names(self) -> "TextTable":
+        """pandas and R write row names under no name. As a predictor they would leak the rows' order."""
+        if ROW_NAMES not in self.names:
+            return self
+        table = self._like(self._blocks, [None if name == ROW_NAMES else name for name in self._field_names])
+        note = f"The first column of {self.source} has no name, so it was skipped as row names."
+        table.notes = [*self.notes, note]
+        return table
+
     def place(self, row: int) -> str:
-        return f"line {self._lines[row]} of {self.source}"
+        return f"{self._unit} {self._lines[row]} of {self.source}"
+
+    def _like(self, blocks: list[Block], names: Sequence[str | None]) -> "TextTable":
+        table = copy.copy(self)
+        vars(table).pop("columns", None)
+        TextTable.__init__(table, blocks, names, self.source, self.decimal)
+        return table
+
+    def _for_each_block(self, work: Callable[[int], T]) -> list[T]:
+        if len(self._blocks) == 1:
+            return [work(0)]
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            return list(pool.map(work, range(len(self._blocks))))
+
+    def _read_labels(self, positions: Sequence[int]) -> None:
+        """All the columns are taken from a block while it is in cache."""
+        unread = [position for position in positions if position not in self._labels]
+        if not unread:
+            return
+        found = self._for_each_block(
+            lambda number: [
+                arrow.distinct(self._blocks[number].cells([field])) for field in self._fields[unread]
+            ]
+        )
+        for position, parts in zip(unread, zip(*found, strict=True), strict=True):
+            texts, codes = arrow.united(parts)
+            self._labels[position] = Labels(texts.to_pylist(), codes)
 
     def _convert(self, positions: Sequence[int]) -> tuple[Floats, dict[int, int]]:
         """Give the numbers, and the first faulty row of each column that has one."""
@@ -125,8 +165,5 @@ class TextTable(Table):
                 for i in np.flatnonzero(faulty.any(axis=0)).tolist()
             }
 
-        if len(self._blocks) == 1:
-            return numbers.T, convert(0)
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            found = list(pool.map(convert, range(len(self._blocks))))
+        found = self._for_each_block(convert)
         return numbers.T, {position: row for faults in reversed(found) for position, row in faults.items()}

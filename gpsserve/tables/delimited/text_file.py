@@ -2,16 +2,16 @@
 
 import gzip
 import io
+import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TextIO
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, TextIO
 
 from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.files import FilePath
 from gpsserve.limits import MOST_LINE_CHARACTERS
-from gpsserve.tables.formats import is_gzipped
+from gpsserve.tables.formats import damaged, is_gzipped, opened, source_name
 
 ENCODING_ADVICE = "Name its encoding with --encoding, such as cp1252 or utf-16, or save it as CSV in UTF-8."
 
@@ -19,7 +19,11 @@ ENCODING_ADVICE = "Name its encoding with --encoding, such as cp1252 or utf-16, 
 class TextFile:
     """Every kind of line end reads as a line feed, and the last line has one too."""
 
-    def __init__(self, stream: TextIO, source: str) -> None:
+    def __init__(self, stream: TextIO, source: str, raw: BinaryIO) -> None:
+        self._raw = raw
+        self._size = 0
+        with suppress(OSError):
+            self._size = os.fstat(raw.fileno()).st_size if raw.seekable() else 0
         self._stream = stream
         self._returned = ""
         self.source = source
@@ -39,27 +43,28 @@ class TextFile:
     def put_back(self, text: str) -> None:
         self._returned = text + self._returned
 
+    def share_read(self) -> float | None:
+        return self._raw.tell() / self._size if self._size else None
+
     def place(self, line: int) -> str:
         return f"line {line} of {self.source}"
 
 
 @contextmanager
 def open_text(path: FilePath, encoding: str | None) -> Iterator[TextFile]:
-    source, encoding = quoted(path, 200), encoding or "UTF-8"
-    try:
-        with gzip.open(path) if is_gzipped(path) else Path(path).open("rb") as raw:
-            try:
-                stream = io.TextIOWrapper(raw, encoding)
-            except LookupError:
-                raise OptionError(
-                    f"There is no encoding {quoted(encoding)}. Give --encoding a name such as cp1252."
-                ) from None
-            yield TextFile(stream, source)
-    except UnicodeError:
-        raise DataError(f"The file {source} is not {encoding} text. {ENCODING_ADVICE}") from None
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise DataError(f"The file {source} is cut short, damaged or not gzip. Copy it again.") from None
-    except (FileNotFoundError, NotADirectoryError):
-        raise DataError(f"There is no file {source}.") from None
-    except OSError as error:
-        raise DataError(f"Cannot read {source}: {(error.strerror or str(error)).lower()}.") from None
+    source, encoding = source_name(path), encoding or "UTF-8"
+    with opened(path) as raw:
+        try:
+            stream = io.TextIOWrapper(gzip.GzipFile(fileobj=raw) if is_gzipped(path) else raw, encoding)
+        except LookupError:
+            raise OptionError(
+                f"There is no encoding {quoted(encoding)}. Give --encoding a name such as cp1252."
+            ) from None
+        try:
+            yield TextFile(stream, source, raw)
+        except UnicodeError:
+            raise DataError(f"The file {source} is not {encoding} text. {ENCODING_ADVICE}") from None
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            raise damaged(path, "gzip") from None
+        finally:
+            stream.detach()  # or it would close standard input

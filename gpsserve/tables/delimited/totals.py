@@ -1,6 +1,6 @@
 """Telling a totals row at the end of a file from a record."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +8,6 @@ import pyarrow as pa
 from gpsserve.errors import DataError
 from gpsserve.tables import arrow
 from gpsserve.tables.delimited.blocks import Block
-from gpsserve.tables.delimited.text_file import TextFile
 from gpsserve.tables.notation import read_numbers
 from gpsserve.tables.table import Mark
 
@@ -17,7 +16,7 @@ _ROWS, _FIELDS = 200, 100
 _LABEL = r"(?i)\W*(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt|suma|all)\b.{0,20}"
 
 
-def without_totals(blocks: Iterable[Block], file: TextFile, mark: Mark) -> Iterator[Block]:
+def without_totals(blocks: Iterable[Block], place: Callable[[int], str], mark: Mark) -> Iterator[Block]:
     """Pass the blocks on, but refuse the last if it ends in a totals row."""
     tail: list[Block] = []
     row_count = 0
@@ -29,7 +28,7 @@ def without_totals(blocks: Iterable[Block], file: TextFile, mark: Mark) -> Itera
             del tail[0]
     if tail and _ends_in_totals(tail, mark, whole=row_count <= _ROWS):
         raise DataError(
-            f"There is a totals row in {file.place(tail[-1].lines[-1])}, where a record should be. Delete it."
+            f"There is a totals row in {place(tail[-1].lines[-1])}, where a record should be. Delete it."
         )
     yield from tail[-1:]
 
