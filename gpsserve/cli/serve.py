@@ -1,13 +1,12 @@
 """gpsserve serve"""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from gpsserve.limits import MOST_WORKERS
-from gpsserve.serving.local import METRICS, SERVING
+from gpsserve.serving.process.launch import launch
 from gpsserve.serving.process.settings import LogFormat, Settings
 
 
@@ -67,17 +66,4 @@ def serve(
 
     Example: gpsserve serve models/ --workers 4 --metrics-port 9100
     """
-    settings = Settings(**{**locals(), "sources": tuple(sources)})
-    # Both are read as their libraries load. gRPC's own lines would break the log's form, and scoring
-    # uses no BLAS, whose idle threads take time and memory.
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from gpsserve.serving.process.run import run
-
-    run(settings, _announce)
-
-
-def _announce(address: str, metrics_address: str | None) -> None:
-    if metrics_address:
-        print(f"{METRICS}http://{metrics_address}/metrics")
-    print(f"{SERVING}{address}", flush=True)
+    launch(Settings(**{**locals(), "sources": tuple(sources)}))

@@ -109,13 +109,12 @@ class Model:
         """Add one term after another, so that no bit of a record's score depends on its batch."""
         products = self._evaluator.evaluate(numbers, levels)
         products *= self._coefficient_column
-        total = products[0] + self.constant
-        if len(total) < _FEW_RECORDS:
-            products[0] = total
-            total = np.add.accumulate(products)[-1].copy()
+        if products.shape[1] > 1 and products.flags.c_contiguous:
+            # NumPy adds in order across rows. Only along the axis that is contiguous would it add in pairs.
+            total = np.add.reduce(products, axis=0, initial=self.constant)
         else:
-            for product in products[1:]:
-                total += product
+            products[0] += self.constant
+            total = np.add.accumulate(products)[-1].copy()
         unscorable = self._evaluator.unscorable(numbers, levels)
         if unscorable is not None:
             total[unscorable] = np.nan

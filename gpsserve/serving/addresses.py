@@ -2,6 +2,10 @@
 
 import ipaddress
 
+# `gpsserve serve` prints these before its addresses; the line that starts with SERVING comes last.
+SERVING = "Serving on "
+METRICS = "Metrics on "
+
 
 def is_loopback(host: str) -> bool:
     try:

@@ -12,6 +12,7 @@ from gpsserve.model.inputs import MISSING, UNSEEN, Levels
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records, Scores
 from gpsserve.model.values import level_text
+from gpsserve.serving.core.values import DOUBLES
 from gpsserve.serving.protocols.messages import encoded_field, v1
 
 # Under the smallest limit that a server can have.
@@ -52,7 +53,7 @@ def _batch_size(model: Model, spellings: list[dict[int, str]]) -> int:
 
 
 def _number_column(name: str, values: Floats) -> bytes:
-    packed = values.astype("<f8", copy=False).tobytes()
+    packed = values.astype(DOUBLES, copy=False).tobytes()
     return v1.Column(name=name).SerializeToString() + encoded_field(_NUMBERS_FIELD, packed)
 
 

@@ -106,6 +106,7 @@ class Client:
         target: str | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
+        sheet: str | None = None,
         **selector: Any,
     ) -> pd.DataFrame:
         """Give the frame of `Model.score`, for a file, a frame or a matrix of any size.
@@ -120,7 +121,9 @@ class Client:
         for _ in range(_MOST_RELOADS_IN_A_CALL):
             described = self._describe(grove, chosen, fingerprint)
             model = described_model(described)
-            table = open_table(data, encoding=encoding, decimal=decimal, matrix_names=described.predictors[:])
+            table = open_table(
+                data, encoding=encoding, decimal=decimal, sheet=sheet, matrix_names=described.predictors[:]
+            )
             column = target or observed_column(table, model.target, [item.name for item in model.inputs])
             records = read_records(table, model, column)
             pinned = {"grove": grove, "selector": chosen, "fingerprint": described.model.fingerprint}

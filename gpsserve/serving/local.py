@@ -9,10 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpsserve.errors import ServerError
-
-# `gpsserve serve` prints these before its addresses; the line that starts with SERVING comes last.
-SERVING = "Serving on "
-METRICS = "Metrics on "
+from gpsserve.serving.addresses import METRICS, SERVING
 
 
 class LocalServer(NamedTuple):

@@ -1,3 +1,4 @@
+import os
 import socket
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from tests.support.random_models import random_columns
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("os.environ", {})  # the command sets some variables
+    monkeypatch.setattr("os.environ", dict(os.environ))  # the command sets some variables
     for name in ("one", "two", "bad"):
         (tmp_path / name).mkdir()
         save_random(tmp_path / name / "a.grv", 0)

@@ -1,6 +1,7 @@
 """Groves on disk, and calls as a client with no help from gpsserve would make them."""
 
 import math
+import re
 import time
 import urllib.request
 from collections import Counter
@@ -128,3 +129,8 @@ def metric(server, name, **labels):
 def workers(server):
     tasks = Path(f"/proc/{server.process.pid}/task")
     return sorted(int(pid) for file in tasks.glob("*/children") for pid in file.read_text().split())
+
+
+def resident_kib(server):
+    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in (server.process.pid, *workers(server)))
+    return sum(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) for status in statuses)

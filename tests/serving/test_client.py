@@ -47,8 +47,8 @@ def test_a_frame_past_every_limit_of_one_call_is_split(served, selector):
 
 def test_long_levels_do_not_push_a_batch_past_the_limit(tmp_path):
     model = save_random(tmp_path / "a.grv", 0, level_names=[letter * 20_000 for letter in "abcde"])
-    frame = random_frame(model, count=40).sample(40_000, replace=True, random_state=0)
-    frame = frame.astype({item.name: "category" for item in model.categories})
+    frame = random_frame(model, count=40).astype({item.name: "category" for item in model.categories})
+    frame = frame.sample(40_000, replace=True, random_state=0)
     with local_server(tmp_path, "--max-message-mib", 1) as server, Client(server.address) as client:
         assert_same(client.score("a", frame), gpsserve.load(tmp_path / "a.grv").select().score(frame))
 

@@ -6,14 +6,17 @@ from types import SimpleNamespace
 from unittest.mock import Mock
 
 import grpc
+import numpy as np
+import pytest
 
 from gpsserve import DataError
 from gpsserve.limits import MOST_CACHED_POINTS
+from gpsserve.model.records import Records
 from gpsserve.serving.core.counts import Counts
 from gpsserve.serving.core.registry import Registry
 from gpsserve.serving.protocols.calls import Calls, Method, refuse
 from gpsserve.serving.protocols.messages import v1
-from tests.support.random_models import random_grove
+from tests.support.random_models import random_grove, random_model
 
 
 def test_selected_points_are_kept_up_to_a_bound():
@@ -57,3 +60,13 @@ def test_a_long_message_fits_in_a_status():
     details = []
     refuse(DataError("東" * 5000), SimpleNamespace(set_code=Mock(), set_details=details.append))
     assert details[0].startswith("東東") and 3 * len(details[0].encode()) < 8192
+
+
+@pytest.mark.parametrize("count", [2, 3, 9, 257, 9000])
+@pytest.mark.parametrize("order", "CF")
+def test_terms_are_added_in_one_order_whatever_the_shape_of_a_request(count, order):
+    model, rng = random_model(0, term_count=12 if count > 1000 else 3000), np.random.default_rng(count)
+    numbers = np.asarray(rng.normal(size=(len(model.numbers), count)), order=order)
+    levels = np.asarray(rng.integers(2, size=(len(model.categories), count)), order=order)
+    alone = [model.score(Records(numbers[:, [at]], levels[:, [at]])).response[0] for at in range(count)]
+    assert model.score(Records(numbers, levels)).response.tolist() == alone

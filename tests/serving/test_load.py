@@ -23,6 +23,7 @@ from tests.serving.support import (
     metric,
     records_request,
     refusal,
+    resident_kib,
     same_bits,
     save_random,
     workers,
@@ -106,6 +107,38 @@ def test_a_signal_lets_calls_in_flight_finish(tmp_path, model, count, number):
         assert server.process.wait(10) == 0
         assert not any(map(is_running, children))
         assert "Traceback" not in server.log_file.read_text()
+
+
+def test_sigterm_finishes_the_calls_that_still_wait_their_turn(tmp_path, model):
+    request = records_request("a", random_columns(model, 0, 200)).SerializeToString()
+    with local_server(tmp_path) as server, Caller(server.address) as caller:
+        caller.Score(request)
+        calls = [caller.Score.future(request, timeout=30) for _ in range(200)]
+        server.process.terminate()
+        assert {call.code().name for call in calls} == {"OK"}
+
+
+def test_a_flood_is_refused_rather_than_queued(tmp_path, model):
+    request = records_request("a", random_columns(model, 0, 300)).SerializeToString()
+    with local_server(tmp_path, "--max-calls", 100) as server, Caller(server.address) as caller:
+        caller.Score(request)
+        calls = [caller.Score.future(request, timeout=30) for _ in range(1500)]
+        assert {call.code().name for call in calls} == {"OK", "RESOURCE_EXHAUSTED"}
+
+
+@linux_only
+def test_memory_comes_back_after_large_and_oversized_requests(tmp_path, model):
+    columns = {name: values * 2500 for name, values in random_columns(model, 0).items()}
+    large, oversized = columns_request("a", columns).SerializeToString(), bytes(17 << 20)
+    with local_server(tmp_path) as server, Caller(server.address) as caller:
+        caller.ScoreColumns(large)
+        time.sleep(0.6)
+        warm = resident_kib(server)
+        calls = [caller.ScoreColumns.future(request) for request in [large, oversized] * 4]
+        assert [call.code().name for call in calls] == ["OK", "RESOURCE_EXHAUSTED"] * 4
+        # gRPC keeps a connection's last buffers until the connection is closed or used again.
+        caller.channel.close()
+        eventually(lambda: resident_kib(server) < 1.1 * warm)
 
 
 def test_the_grace_ends_a_call_that_never_finishes(tmp_path, model):

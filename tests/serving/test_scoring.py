@@ -1,12 +1,13 @@
 """The service gpsserve.v1.Scoring, against a real server."""
 
 import math
+import struct
 
 import numpy as np
 import pytest
 
 from gpsserve.limits import MOST_COLUMNS_IN_A_CALL, MOST_RECORDS_IN_A_CALL
-from gpsserve.serving.protocols.messages import v1
+from gpsserve.serving.protocols.messages import encoded_field, v1
 from tests.serving.support import (
     columns_request,
     expected_response,
@@ -125,6 +126,17 @@ def test_a_bad_record_in_columns_gets_its_own_error(served):
     ]
     expected[[1, 4, 7]] = np.nan
     assert same_bits(reply.response, expected)
+
+
+def test_numbers_may_come_unpacked_and_beside_unknown_fields(served):
+    model = served.models["g0"]
+    columns = random_columns(model, 8, 3)
+    request = columns_request("g0", columns)
+    column = request.columns.pop(0)
+    unpacked = b"".join(b"\x11" + struct.pack("<d", number) for number in column.numbers)
+    encoded = v1.Column(name=column.name).SerializeToString() + unpacked + encoded_field(15, b"a later field")
+    reply = served.caller.ScoreColumns(request.SerializeToString() + encoded_field(4, encoded))
+    assert same_bits(reply.response, expected_response(model, columns))
 
 
 def test_codes_stand_for_distinct_values(served):

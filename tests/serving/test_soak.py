@@ -1,7 +1,6 @@
 """A million records, 200 reloads, a killed worker and bad requests, all at once."""
 
 import os
-import re
 import signal
 import sys
 import threading
@@ -23,6 +22,7 @@ from tests.serving.support import (
     metric,
     optional,
     records_request,
+    resident_kib,
     same_bits,
     save_variant,
     workers,
@@ -30,11 +30,6 @@ from tests.serving.support import (
 from tests.support.random_models import random_columns
 
 RECORDS, RELOADS, SECONDS = 1_000_000, 200, 120
-
-
-def resident_kib(server):
-    statuses = (Path(f"/proc/{pid}/status").read_text() for pid in (server.process.pid, *workers(server)))
-    return sum(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) for status in statuses)
 
 
 def worker_of(caller, server):
@@ -131,7 +126,5 @@ def test_soak(tmp_path):
         assert set(steady) == {"OK", "records"}
         assert set(hit) <= {"OK", "records", "UNAVAILABLE"}
         assert metric(server, "reloads_total", result="loaded") >= RELOADS
-        print(
-            f"memory {warm:,} KiB, then x{growth:.3f}; {dict(steady)} on the survivor, {dict(hit)} on the other"
-        )
+        print(f"Memory grew {growth:.3f} times. The survivor had {dict(steady)}, and the other {dict(hit)}.")
         assert growth < 1.1

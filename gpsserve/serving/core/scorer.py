@@ -16,7 +16,16 @@ from gpsserve.model.values import Value
 from gpsserve.serving.core.counts import Counts
 from gpsserve.serving.core.faults import OverLimit
 from gpsserve.serving.core.layouts import Layouts
-from gpsserve.serving.core.values import Column, level_reader, number_reader, read_column, target_reader
+from gpsserve.serving.core.values import (
+    DOUBLES,
+    Column,
+    Reader,
+    as_column,
+    level_reader,
+    number_reader,
+    read_column,
+    target_reader,
+)
 
 Row = TypeVar("Row", bound=Iterable[str])
 
@@ -67,34 +76,43 @@ class Scorer:
                 continue
             has_target |= len(values) > input_count
             numbers.append(own_numbers)
-            levels.append(_read_each(self._level_readers, values[number_count:input_count]))
+            if self._level_readers:
+                levels.append(_read_each(self._level_readers, values[number_count:input_count]))
         count = len(numbers)
         records = Records(
-            np.array(numbers, np.float64).reshape(count, number_count).T,
-            np.array(levels, np.int32).reshape(count, input_count - number_count).T,
+            np.array(numbers, np.float64).T if numbers else np.empty((number_count, 0)),
+            np.array(levels, np.int32).T
+            if levels
+            else np.empty((input_count - number_count, count), np.int32),
             np.array(observed, np.float64) if has_target else None,
         )
         return self._score(records, errors, has_gaps)
 
-    def score_columns(self, names: tuple[str, ...], count: int, column_at: Callable[[int], Column]) -> Scored:
-        """Score every record, a bad one as NaN. `column_at` is asked only for the columns in use."""
+    def score_columns(
+        self, names: tuple[str, ...], count: int, column_at: Callable[[int], Column | bytes]
+    ) -> Scored:
+        """Score every record, a bad one as NaN.
+
+        `column_at` is asked only for the columns in use. It may give one as the bytes of its DOUBLES.
+        """
         check_record_count(count)
         columns = [column_at(position) for position in self._layouts.find(names, "the request").positions]
         number_count, input_count = len(self._number_readers), len(self.model.inputs)
         errors: dict[int, str] = {}
-        numbers = np.empty((number_count, count))
-        for row, read in enumerate(self._number_readers):
-            column = columns[row]
-            is_plain = column.codes is None and isinstance(column.values, np.ndarray)
-            numbers[row] = column.values if is_plain else read_column(column, read, errors)
-        has_gaps = int(np.count_nonzero(np.isfinite(numbers))) < numbers.size
+        rows = [
+            column if isinstance(column, bytes) else _packed(column, read, errors)
+            for read, column in zip(self._number_readers, columns, strict=False)
+        ]
+        # Joined as bytes: NumPy would let go of the interpreter for each row, and other threads would wake.
+        numbers = np.frombuffer(bytearray().join(rows), DOUBLES).reshape(number_count, count)
+        has_gaps = not math.isfinite(np.add.reduce(numbers, axis=None))
         if has_gaps:
             for row in np.flatnonzero(np.isinf(numbers).any(axis=1)).tolist():
                 numbers[row] = read_column(Column(numbers[row]), self._number_readers[row], errors)
         levels = np.empty((input_count - number_count, count), np.int32)
         for row, read in enumerate(self._level_readers):
-            levels[row] = read_column(columns[number_count + row], read, errors)
-        observed = self._read_target(columns[-1], errors) if len(columns) > input_count else None
+            levels[row] = read_column(as_column(columns[number_count + row]), read, errors)
+        observed = self._read_target(as_column(columns[-1]), errors) if len(columns) > input_count else None
         records = Records(numbers, levels, observed)
         return self._score_around(records, errors) if errors else self._score(records, errors, has_gaps)
 
@@ -143,6 +161,13 @@ def check_record_count(count: int) -> None:
         )
 
 
+def _packed(column: Column, read: Reader, errors: dict[int, str]) -> bytes:
+    values = column.values
+    if column.codes is not None or not isinstance(values, np.ndarray):
+        values = read_column(column, read, errors)
+    return values.astype(DOUBLES, copy=False).tobytes()
+
+
 def _all_finite(values: list[Any]) -> bool:
     try:
         return math.isfinite(sum(values))
@@ -150,5 +175,5 @@ def _all_finite(values: list[Any]) -> bool:
         return False
 
 
-def _read_each(readers: list[Callable[[Value], float]], values: list[Value]) -> list[float]:
+def _read_each(readers: list[Reader], values: list[Value]) -> list[float]:
     return [read(value) for read, value in zip(readers, values, strict=True)]

@@ -1,7 +1,9 @@
 """Reading a request's values by the rules for records."""
 
+import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -13,6 +15,7 @@ from gpsserve.model.inputs import MISSING, UNSEEN, Levels, Target
 from gpsserve.model.values import Value, level_number
 
 T = TypeVar("T")
+DOUBLES = np.dtype("<f8")
 # Turns one value into its number or its level's code, or raises DataError.
 Reader = Callable[[Value], float]
 
@@ -24,6 +27,10 @@ class Column(NamedTuple):
     codes: Ints | None = None
     # What a client that has no null sends for one. A real level of that spelling wins.
     null_words: frozenset[str] = frozenset()
+
+
+def as_column(column: Column | bytes) -> Column:
+    return Column(np.frombuffer(column, DOUBLES)) if isinstance(column, bytes) else column
 
 
 def number_reader(name: str) -> Reader:
@@ -39,11 +46,20 @@ def number_reader(name: str) -> Reader:
     return read
 
 
+class _LevelCodes(dict[Value, int]):
+    """A value spelt just as a level is costs one look-up. Others are worked out, and not kept."""
+
+    def __init__(self, levels: Levels) -> None:
+        super().__init__({match: levels.code(match) for level in levels.items for match in level.matches})
+        self._levels = levels
+
+    def __missing__(self, value: Value) -> int:
+        # A whole number keeps all its digits, which a double may not hold.
+        return self._levels.code(str(value) if isinstance(value, int) else value)
+
+
 def level_reader(levels: Levels) -> Reader:
-    if levels.numeric:
-        return levels.code
-    # A whole number keeps all its digits, which a double may not hold.
-    return lambda value: levels.code(str(value) if isinstance(value, int) else value)
+    return _LevelCodes(levels).__getitem__
 
 
 def target_reader(target: Target) -> Reader:
@@ -92,14 +108,20 @@ def _distinct(column: Column) -> tuple[Sequence[Value], Ints]:
     values, codes = column.values, column.codes
     if not isinstance(values, np.ndarray):
         return factorized(values) if codes is None else (values, codes)
-    if codes is None:
+    if codes is None and len(values) == 1:  # np.unique is slow to start
+        codes = np.zeros(1, np.intp)
+    elif codes is None:
         values, codes = np.unique(values, return_inverse=True)
     if values.dtype.kind == "f" and values.itemsize < 8:
         values = values.astype(str).astype(np.float64)  # 0.1 in single precision is the level 0.1
     return values.tolist(), codes
 
 
-def factorized(values: Sequence[T]) -> tuple[list[T], Ints]:
-    """Give the distinct values, and each value's position among them."""
-    positions = {value: position for position, value in enumerate(dict.fromkeys(values))}
-    return list(positions), np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+def factorized(values: Iterable[T]) -> tuple[list[T], Ints]:
+    """Give the distinct values, and each value's position among them.
+
+    A repeat is dropped as soon as it is read: a list of them all would leave Python's heap in fragments.
+    """
+    positions: defaultdict[T, int] = defaultdict(itertools.count().__next__)
+    codes = np.fromiter(map(positions.__getitem__, values), np.intp)
+    return list(positions), codes

@@ -10,11 +10,12 @@ from dataclasses import replace
 from typing import Protocol
 
 from gpsserve.errors import OptionError, listed
-from gpsserve.serving.addresses import joined
+from gpsserve.serving.addresses import METRICS, SERVING, joined
 from gpsserve.serving.core.counts import Counts, Key
 from gpsserve.serving.process import ports
 from gpsserve.serving.process.access import check_exposure
 from gpsserve.serving.process.logs import start_logging
+from gpsserve.serving.process.memory import release_free_memory, use_one_heap
 from gpsserve.serving.process.settings import Settings
 from gpsserve.serving.process.stopping import StopSignal
 from gpsserve.serving.process.watcher import Holdings, Watcher
@@ -28,12 +29,13 @@ class _Serving(Protocol):
     def stop(self) -> None: ...
 
 
-def run(settings: Settings, announce: Callable[[str, str | None], None]) -> None:
-    """Serve until SIGTERM or SIGINT. `announce` gets the address, and that of the metrics, once ready."""
+def run(settings: Settings) -> None:
+    """Serve until SIGTERM or SIGINT. Once it is ready, print its addresses."""
     if settings.workers > 1 and sys.platform != "linux":
         raise OptionError("--workers needs Linux, which spreads a port's connections. Run several servers.")
     settings = replace(settings, host=ports.resolved(settings.host))
     check_exposure(settings)
+    use_one_heap()
     reloads = Counts()
     watcher = Watcher(settings, reloads)
     with ExitStack() as stack:
@@ -59,21 +61,22 @@ def run(settings: Settings, announce: Callable[[str, str | None], None]) -> None
             return serving.counts() + reloads.read() + failing
 
         address = joined(settings.host, settings.port)
-        announce(address, _start_metrics(settings, read_counts))
+        if settings.metrics_port is not None:
+            print(METRICS + _start_metrics(settings.metrics_host, settings.metrics_port, read_counts))
         _log_start(address, watcher.holdings)
+        print(SERVING + address, flush=True)
         while not stop.wait(settings.reload_every):
             if watcher.look():
                 serving.update(watcher.holdings)
+            release_free_memory()
         _log.info("Stopping once the calls in flight have finished.", extra={"facts": {"event": "stop"}})
 
 
-def _start_metrics(settings: Settings, read_counts: Callable[[], Counter[Key]]) -> str | None:
-    if settings.metrics_port is None:
-        return None
+def _start_metrics(host: str, port: int, read_counts: Callable[[], Counter[Key]]) -> str:
     from gpsserve.serving.process.metrics import serve_metrics
 
-    host = ports.resolved(settings.metrics_host)
-    return joined(host, serve_metrics(host, settings.metrics_port, read_counts).server_port)
+    host = ports.resolved(host)
+    return f"http://{joined(host, serve_metrics(host, port, read_counts).server_port)}/metrics"
 
 
 def _log_start(address: str, holdings: Holdings) -> None:

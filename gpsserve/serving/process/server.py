@@ -22,6 +22,7 @@ from gpsserve.serving.protocols.scoring import ScoringService
 
 # Calls, health checks and health watches each have `max_calls` threads. These few more send the refusals.
 _SPARE_THREADS = 8
+_MOST_WAITING_CALLS = 20_000
 
 
 class Server:
@@ -32,20 +33,24 @@ class Server:
         self._counts = Counts()
         self._registry = Registry(self._counts)
         self._health = Health(self._registry, settings.max_calls)
+        self._calls = Calls(self._registry, self._counts, self._check_token, settings.max_calls)
         self.update(holdings)
         self._server = grpc.server(
             CallThreads(3 * settings.max_calls + _SPARE_THREADS),
-            self._handlers(settings.max_calls),
             options=[
                 ("grpc.so_reuseport", int(settings.workers > 1)),
                 ("grpc.max_receive_message_length", settings.max_message_mib << 20),
                 # Finds a client that has vanished, and so frees the places of its calls.
                 ("grpc.keepalive_time_ms", 60_000),
-                # By default gRPC hangs up on a client whose own pings come more often than every five minutes.
+                # By default gRPC hangs up on a client that pings more often than every five minutes.
                 ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
                 ("grpc.keepalive_permit_without_calls", 1),
+                # Past these gRPC cancels waiting calls, before we can refuse them with a reason.
+                ("grpc.server.max_pending_requests", _MOST_WAITING_CALLS),
+                ("grpc.server.max_pending_requests_hard_limit", _MOST_WAITING_CALLS),
             ],
         )
+        self._add_services()
         address = joined(settings.host, settings.port)
         try:
             if holdings.tls:
@@ -69,23 +74,22 @@ class Server:
     def stop(self) -> None:
         """Refuse new calls, and let those in flight finish."""
         self._health.stopping.set()
+        self._calls.intake.drain()
         self._server.stop(self._grace).wait()
 
-    def _handlers(self, most_calls: int) -> list[Any]:
-        calls = Calls(self._registry, self._counts, self._check_token, most_calls)
+    def _add_services(self) -> None:
+        """A registered method has its own queue in gRPC, so a health check never waits behind scoring."""
         services = {
             SCORING: ScoringService(self._registry).methods,
             INFERENCE: InferenceService(self._registry, self._health).methods,
             HEALTH: self._health.methods,
             **dict.fromkeys(REFLECTION_VERSIONS, reflection_methods()),
         }
-        handlers = {
-            f"/{service}/{name}": calls.handler(name, method)
-            for service, methods in services.items()
-            for name, method in methods.items()
-        }
-        handlers[f"/{HEALTH}/Watch"] = grpc.stream_stream_rpc_method_handler(self._health.watch)
-        return [_Handlers(handlers)]
+        for service, methods in services.items():
+            handlers = {name: self._calls.handler(name, method) for name, method in methods.items()}
+            if service == HEALTH:
+                handlers["Watch"] = grpc.stream_stream_rpc_method_handler(self._health.watch)
+            self._server.add_registered_method_handlers(service, handlers)
 
     def _check_token(self, context: Context) -> None:
         if self._token_digests is not None:
@@ -104,11 +108,3 @@ class Server:
             return grpc.ssl_server_certificate_configuration([(tls.key, tls.chain)], tls.client_ca)
 
         return grpc.dynamic_ssl_server_credentials(renewed(), renewed, is_mutual)
-
-
-class _Handlers(grpc.GenericRpcHandler):
-    def __init__(self, by_path: dict[str, Any]) -> None:
-        self._by_path = by_path
-
-    def service(self, handler_call_details: grpc.HandlerCallDetails) -> Any:
-        return self._by_path.get(handler_call_details.method)

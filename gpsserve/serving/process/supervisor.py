@@ -101,7 +101,7 @@ class _Keeper(threading.Thread):
                 self._converse(worker, process.pid)
         finally:
             try:
-                process.wait(self._settings.grace + 2)
+                process.wait(self._settings.grace + 5)
             except subprocess.TimeoutExpired:
                 process.kill()
                 process.wait()

@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from queue import SimpleQueue
 from typing import Any
 
+_MOST_IDLE_THREADS = 32
 _DONE: Future[Any] = Future()
 _DONE.set_result(None)
 
@@ -45,5 +46,8 @@ class CallThreads(ThreadPoolExecutor):
             with self._lock:
                 if self._waiting:
                     inbox.put(self._waiting.pop(0))
-                else:
+                elif len(self._idle) < _MOST_IDLE_THREADS:
                     self._idle.append(inbox)
+                else:
+                    self._unstarted += 1
+                    return

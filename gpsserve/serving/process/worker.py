@@ -7,12 +7,14 @@ from multiprocessing.connection import Connection
 
 from gpsserve.errors import GpsserveError
 from gpsserve.serving.process.logs import start_logging
+from gpsserve.serving.process.memory import release_free_memory, use_one_heap
 from gpsserve.serving.process.server import Server
 from gpsserve.serving.process.stopping import StopSignal
 
 
 def work(supervisor: Connection) -> None:
     """Answer each message with the counts. A message is None, or holdings with None for a grove unchanged."""
+    use_one_heap()
     stop = StopSignal(signal.SIGTERM, signal.SIGINT)
     settings, holdings = supervisor.recv()
     start_logging(settings.log_format)
@@ -29,6 +31,7 @@ def work(supervisor: Connection) -> None:
                 holdings = news._replace(groves=groves)
                 server.update(holdings)
             supervisor.send(server.counts())
+            release_free_memory()
     finally:
         server.stop()
 

@@ -1,7 +1,6 @@
 """What every call goes through: its token, the limit on calls, its status and its counts."""
 
 import logging
-import threading
 import traceback
 from collections.abc import Callable, Iterator
 from time import perf_counter
@@ -14,6 +13,7 @@ from gpsserve.errors import DataError, GpsserveError
 from gpsserve.serving.core.counts import Counts
 from gpsserve.serving.core.faults import Abandoned, NotFound, OtherFingerprint, OverLimit, Unauthenticated
 from gpsserve.serving.core.registry import Registry
+from gpsserve.serving.protocols.intake import Intake, Places
 
 _STATUSES: dict[type, grpc.StatusCode] = {
     NotFound: grpc.StatusCode.NOT_FOUND,
@@ -40,25 +40,6 @@ class Method(NamedTuple):
     is_probe: bool = False  # answered with no token, and whatever the load
 
 
-class Places:
-    """A limit on calls in flight. One more is refused at once."""
-
-    def __init__(self, count: int, refusal: str) -> None:
-        self._free = count
-        self._refusal = refusal
-        self._lock = threading.Lock()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._free:
-                raise OverLimit(self._refusal)
-            self._free -= 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._free += 1
-
-
 class Calls:
     """Makes gRPC handlers. Each reads its own requests, so that a refused call's are never waited for."""
 
@@ -68,7 +49,7 @@ class Calls:
         self._registry = registry
         self._counts = counts
         self._check_token = check_token
-        self._places = Places(most_calls, f"The server is at its limit of {most_calls} calls. Try again.")
+        self.intake = Intake(most_calls, f"The server is at its limit of {most_calls} calls. Try again.")
         self._probe_places = Places(most_calls, "The server has too many health checks open. Try again.")
 
     def handler(self, name: str, method: Method) -> grpc.RpcMethodHandler:  # type: ignore[type-arg]
@@ -80,7 +61,7 @@ class Calls:
     def _unary(
         self, name: str, method: Method, answer: Answer
     ) -> Callable[[Iterator[bytes], Context], bytes]:
-        places = self._probe_places if method.is_probe else self._places
+        places = self._probe_places if method.is_probe else self.intake
 
         def handle(messages: Iterator[bytes], context: Context) -> bytes:
             began, request, code = perf_counter(), None, "OK"
@@ -89,6 +70,8 @@ class Calls:
                     self._check_token(context)
                 with places:
                     request = decoded(method.request, next(messages, None))
+                    if not method.is_probe:
+                        self.intake.give_way()
                     return answer(request, context)
             except Exception as error:
                 code = refuse(error, context)
@@ -105,12 +88,13 @@ class Calls:
             began, request = None, None
             try:
                 self._check_token(context)
-                with self._places:
+                with self.intake:
                     answer = open_stream()
                     for message in messages:
                         began = perf_counter()
                         self._check_token(context)  # a withdrawn token ends its streams too
                         request = decoded(method.request, message)
+                        self.intake.give_way()
                         reply = answer(request, context)
                         self._count(name, method, request, "OK", began)
                         began, request = None, None

@@ -12,7 +12,8 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from gpsserve.serving.core.faults import NotFound
 from gpsserve.serving.core.registry import Registry
-from gpsserve.serving.protocols.calls import Context, Method, Places, decoded, refuse
+from gpsserve.serving.protocols.calls import Context, Method, decoded, refuse
+from gpsserve.serving.protocols.intake import Places
 from gpsserve.serving.protocols.messages import INFERENCE, SCORING
 
 HEALTH = "grpc.health.v1.Health"

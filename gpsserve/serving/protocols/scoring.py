@@ -11,7 +11,7 @@ from gpsserve.model.values import Value
 from gpsserve.serving.core.faults import Abandoned
 from gpsserve.serving.core.registry import Choice, Registry
 from gpsserve.serving.core.scorer import Scored, Scorer, check_record_count
-from gpsserve.serving.core.values import Column
+from gpsserve.serving.core.values import DOUBLES, Column
 from gpsserve.serving.protocols.calls import Answer, Context, Method
 from gpsserve.serving.protocols.descriptions import description, grove_summary, model_id
 from gpsserve.serving.protocols.messages import encoded_field, v1
@@ -133,7 +133,7 @@ def _records_reply(scorer: Scorer, scored: Scored, count: int) -> Any:
 
 
 def _answer_columns(scorer: Scorer, request: Any) -> bytes:
-    columns = list(request.columns)
+    columns = request.columns[:]
     if request.HasField("record_count") or not columns:
         count = request.record_count
     else:
@@ -148,7 +148,7 @@ def _answer_columns(scorer: Scorer, request: Any) -> bytes:
         ("link", scores.link),
     ):
         if values is not None:
-            parts.append(encoded_field(_REPLY_FIELDS[name], values.astype("<f8", copy=False).tobytes()))
+            parts.append(encoded_field(_REPLY_FIELDS[name], values.astype(DOUBLES, copy=False).tobytes()))
     if errors or scores.is_event is not None or scores.unseen is not None:
         rest = v1.ScoreColumnsReply(
             is_event=None if scores.is_event is None else scores.is_event.tolist(),
@@ -159,7 +159,15 @@ def _answer_columns(scorer: Scorer, request: Any) -> bytes:
     return b"".join(parts)
 
 
-def _column(message: Any, count: int) -> Column:
+def _packed_numbers(message: Any, count: int) -> bytes:
+    """With nothing else left in a column, its encoding ends with its numbers, as little-endian doubles."""
+    message.ClearField("name")
+    message.DiscardUnknownFields()
+    encoded = message.SerializeToString()
+    return encoded[len(encoded) - 8 * count :]
+
+
+def _column(message: Any, count: int) -> Column | bytes:
     numbers, texts, codes = message.numbers, message.texts, message.codes
     if numbers and texts:
         raise DataError(f"The column {quoted(message.name)} has both numbers and texts. Send one kind.")
@@ -168,9 +176,9 @@ def _column(message: Any, count: int) -> Column:
         raise DataError(
             f"The column {quoted(message.name)} has {length:,} values, and the request has {count:,} records."
         )
-    values = texts[:] if texts else np.asarray(numbers, np.float64)
     if not codes:
-        return Column(values)
+        return Column(texts) if texts else _packed_numbers(message, count)
+    values = texts[:] if texts else np.asarray(numbers, np.float64)
     check_record_count(len(values))
     positions = np.asarray(codes, np.uint32)
     if positions.max() >= len(values):

@@ -1,6 +1,7 @@
 """The Open Inference Protocol's tensors, to and from columns."""
 
 import struct
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -34,22 +35,21 @@ def record_count(tensor: Any) -> int:
     return shape[0]
 
 
-def read_tensor(tensor: Any, raw: bytes | None, count: int) -> Column:
+def read_tensor(tensor: Any, raw: bytes | None, count: int) -> Column | bytes:
     shape = tensor.shape[:]
     if shape != [count] and shape != [count, 1]:
         raise _bad(tensor, f"has {record_count(tensor):,} records, and the first has {count:,}")
     datatype = tensor.datatype
     if datatype == "BYTES":
-        elements = tensor.contents.bytes_contents[:] if raw is None else _split(raw, count)
-        if elements is None or len(elements) != count:
-            raise _misfit(tensor, count)
-        return _text_column(tensor, elements)
+        return _text_column(tensor, raw, count)
     if datatype not in _NUMBERS:
         raise _bad(tensor, f"has the datatype {quoted(datatype)}. Use BYTES, {', '.join(_NUMBERS)}")
     layout, field = _NUMBERS[datatype]
     if raw is not None:
         if len(raw) != count * layout.itemsize:
             raise _misfit(tensor, count)
+        if datatype == "FP64":
+            return raw
         values = np.frombuffer(raw, layout)
     else:
         values = np.asarray(getattr(tensor.contents, field) if field else ())
@@ -61,26 +61,29 @@ def read_tensor(tensor: Any, raw: bytes | None, count: int) -> Column:
     return Column(["False", "True"], (values != 0).astype(np.intp)) if datatype == "BOOL" else Column(values)
 
 
-def _split(raw: bytes, count: int) -> list[bytes] | None:
-    """Give None unless `raw` is exactly `count` elements, each a length and then that many bytes."""
-    elements, end, length_at = [], 0, _LENGTH.unpack_from
+def _text_column(tensor: Any, raw: bytes | None, count: int) -> Column:
     try:
-        for _ in range(count):
-            start = end + 4
-            end = start + length_at(raw, end)[0]
-            elements.append(raw[start:end])
+        distinct, codes = factorized(tensor.contents.bytes_contents if raw is None else _split(raw, count))
     except struct.error:
-        return None
-    return elements if end == len(raw) else None
-
-
-def _text_column(tensor: Any, elements: list[bytes]) -> Column:
-    distinct, codes = factorized(elements)
+        raise _misfit(tensor, count) from None
+    if len(codes) != count:
+        raise _misfit(tensor, count)
     try:
-        texts = [element.decode() for element in distinct]
+        return Column([element.decode() for element in distinct], codes, _NULL_WORDS)
     except UnicodeDecodeError as error:
-        raise _bad(tensor, f"is not UTF-8 in record {elements.index(error.object) + 1:,}") from None
-    return Column(texts, codes, _NULL_WORDS)
+        record = int(np.argmax(codes == distinct.index(error.object)))
+        raise _bad(tensor, f"is not UTF-8 in record {record + 1:,}") from None
+
+
+def _split(raw: bytes, count: int) -> Iterator[bytes]:
+    """Raise struct.error unless `raw` is exactly `count` elements, each a length and that many bytes."""
+    end, length_at = 0, _LENGTH.unpack_from
+    for _ in range(count):
+        start = end + 4
+        end = start + length_at(raw, end)[0]
+        yield raw[start:end]
+    if end != len(raw):
+        raise struct.error
 
 
 def _misfit(tensor: Any, count: int) -> DataError:
