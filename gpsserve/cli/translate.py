@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from gpsserve.cli.parameters import GroveFile, declared_option, gathering, with_selector
+from gpsserve.errors import printable
 from gpsserve.files import check_output, written_whole
 from gpsserve.grove.selection import Selector
 from gpsserve.translate.options import Options
@@ -17,7 +18,7 @@ with_options = gathering(
     [
         declared_option(
             item.name,
-            bool if item.type is bool else str | None,
+            list[str] | None if item.name == "id" else item.type,
             item.default,
             metavar=item.metadata["metavar"],
             help=item.metadata["help"],
@@ -49,11 +50,13 @@ def translate(
     from gpsserve.grove.selection import select
     from gpsserve.translate.translate import translate as translated
 
+    options["id"] = ",".join(options["id"]) if options["id"] else None
     if output:
         check_output(output, grove)
-        # javac wants a public class in a file of its own name.
-        if to.lower() == "java" and output.suffix == ".java" and options["name"] is None:
-            options["name"] = output.stem
+        if to.lower() == "java" and output.suffix == ".java":
+            options["name"] = options["name"] or output.stem
+            if options["name"] != output.stem:
+                print(f"javac will want this class in {printable(options['name'])}.java.", file=sys.stderr)
     code = translated(select(load_grove(grove), selector).model(), to, **options).encode()
     if output:
         with written_whole(output) as stream:

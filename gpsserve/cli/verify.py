@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -95,7 +96,11 @@ def verify(
         f"Point {model.origin.point} of the {model.origin.path} path, fingerprint {model.fingerprint}, on "
         f"{share} records of {table.source} and {records.record_count(edges):,} edge records:\n"
     )
-    places = [table.place(row) for row in records.spread(table.row_count, rows)]
+
+    def place(record: int) -> str:
+        if record >= own_count:
+            return f"edge record {record - own_count + 1:,}"
+        return table.place(records.spread(table.row_count, rows)[record])
 
     chosen = [
         engine
@@ -105,10 +110,10 @@ def verify(
     findings = []
     for finding in verification.verify(model, records.joined(own, edges), chosen):
         engine = finding.engine
-        _print_row(f"{engine.language} {engine.dialect or ''}", engine.title, _verdict(finding, places))
+        _print_row(f"{engine.language} {engine.dialect or ''}", engine.title, _verdict(finding, place))
         findings.append(finding)
     if program:
-        _write_sas(model, records.joined(records.thinned(own, _MOST_SAS_RECORDS), edges), program)
+        _write_sas(model, own, program)
 
     ran = [finding for finding in findings if not finding.not_run]
     wrong = sum(not finding.agrees for finding in ran)
@@ -132,18 +137,16 @@ def _print_row(language: str, engine: str, verdict: str) -> None:
     print(f"  {language:<14}{engine:<17}{verdict}", flush=True)
 
 
-def _verdict(finding: Finding, places: list[str]) -> str:
+def _verdict(finding: Finding, place: Callable[[int], str]) -> str:
     if finding.not_run:
         return f"NOT RUN: {finding.not_run}"
     if (difference := finding.difference) is None:
         return f"FAILED: {printable(' '.join(str(finding.failed).split())[:_LONGEST_FAULT])}"
     if difference.agrees:
         return f"agrees, largest difference {difference.size:.1e}"
-    past = difference.record - len(places)
-    place = places[difference.record] if past < 0 else f"edge record {past + 1:,}"
     return (
         f"DIFFERS by {difference.size:.1e}: {difference.column} is {quoted(difference.found)}, "
-        f"not {quoted(difference.expected)}, for {place}"
+        f"not {quoted(difference.expected)}, for {place(difference.record)}"
     )
 
 
@@ -157,10 +160,12 @@ def _sas_path(named: Path | None, grove: Path, data: Path) -> Path:
     return path
 
 
-def _write_sas(model: Model, columns: Columns, path: Path) -> None:
-    from gpsserve.translate.running.sas import checking_program
+def _write_sas(model: Model, own: Columns, path: Path) -> None:
+    from gpsserve.translate.running.records import edge_columns, joined, thinned
+    from gpsserve.translate.running.sas import EDGE_GAP, checking_program
     from gpsserve.translate.translate import translate
 
+    columns = joined(thinned(own, _MOST_SAS_RECORDS), edge_columns(model, EDGE_GAP))
     program = checking_program(model, translate(model, "sas", residual=True), columns)
     with written_whole(path) as stream:
         stream.write(program.encode())

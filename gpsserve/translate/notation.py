@@ -1,11 +1,11 @@
 """How a term is written, in the languages that have infix arithmetic."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, MutableMapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from gpsserve.model.terms import Comparison, Hinge, NumberValue
-from gpsserve.translate.plan import CodeIn, Step
+from gpsserve.translate.plan import UNSEEN, CodeIn, Step
 
 T = TypeVar("T")
 
@@ -19,9 +19,17 @@ class Line(NamedTuple):
     amount: str
 
 
+class Dummies(NamedTuple):
+    """A run of one category's dummies, of which at most one holds: each with the codes that select it."""
+
+    variable: str
+    cases: list[tuple[tuple[int, ...], Line]]
+
+
 @dataclass(frozen=True)
 class Notation:
-    prepared: Mapping[str, str]  # by column: its prepared number, or its level's code
+    prepared: MutableMapping[str, str]  # by column: its prepared number, or its level's code
+    # These two give a test that starts with a parenthesis only if the pair encloses all of it.
     is_missing: Callable[[str], str]  # of a column
     code_in: Callable[[str, Sequence[int]], str]  # of a variable
     number: Callable[[float], str]
@@ -31,7 +39,30 @@ class Notation:
     def line(self, step: Step) -> Line:
         factors = [self.number(abs(step.coefficient)), *map(self._value, step.values)]
         condition = self.both.join(map(self._condition, step.conditions))
+        if len(step.conditions) == 1 and condition.startswith("("):
+            condition = condition[1:-1]
         return Line(step.name, condition, "-" if step.coefficient < 0 else "+", " * ".join(factors))
+
+    def addends(self, steps: Iterable[Step]) -> list[Line | Dummies]:
+        """Write the terms in order, gathering runs of dummies so that one jump serves them all."""
+        addends: list[Line | Dummies] = []
+        run, taken = Dummies("", []), set[int]()
+        for step in steps:
+            if (dummy := step.dummy) is None:
+                addends.append(self.line(step))
+                continue
+            variable = self.prepared[dummy.input]
+            if not (
+                addends and addends[-1] is run and run.variable == variable and taken.isdisjoint(dummy.codes)
+            ):
+                run, taken = Dummies(variable, []), set()
+                addends.append(run)
+            run.cases.append((dummy.codes, self.line(step)))
+            taken.update(dummy.codes)
+        return [
+            item.cases[0][1] if isinstance(item, Dummies) and len(item.cases) == 1 else item
+            for item in addends
+        ]
 
     def _value(self, factor: NumberValue | Hinge) -> str:
         value = self.prepared[factor.input]
@@ -58,12 +89,13 @@ def number(value: float) -> str:
     return repr(float(value) + 0.0)
 
 
-def any_of(tests: Sequence[str]) -> str:
-    """Join tests with `||` as a balanced tree, since compilers recurse down a long chain."""
-    if len(tests) == 1:
-        return tests[0]
-    half = len(tests) // 2
-    return f"({' || '.join(tests if len(tests) <= 8 else [any_of(tests[:half]), any_of(tests[half:])])})"
+def equals_any(variable: str, codes: Sequence[int], unseen: str) -> str:
+    """Join the tests with `||` as a balanced tree, since compilers recurse down a long chain."""
+    if len(codes) > 8:
+        halves = codes[: len(codes) // 2], codes[len(codes) // 2 :]
+        return f"({' || '.join(equals_any(variable, half, unseen) for half in halves)})"
+    tests = [f"{variable} == {unseen if code == UNSEEN else code}" for code in codes]
+    return tests[0] if len(tests) == 1 else f"({' || '.join(tests)})"
 
 
 def in_parts(items: Iterable[T], most: int, weight: Callable[[T], int] = lambda _: 1) -> list[list[T]]:
@@ -78,3 +110,11 @@ def in_parts(items: Iterable[T], most: int, weight: Callable[[T], int] = lambda 
         parts[-1].append(item)
         load += added
     return parts
+
+
+def in_list(variable: str, codes: Sequence[int], keyword: str) -> str:
+    return (
+        f"{variable} = {codes[0]}"
+        if len(codes) == 1
+        else f"{variable} {keyword} ({', '.join(map(str, codes))})"
+    )

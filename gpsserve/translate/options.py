@@ -9,7 +9,7 @@ from gpsserve.errors import OptionError, listed, quoted
 LANGUAGES = ("sas", "c", "java", "pmml", "sql")
 
 
-def _option(languages: Sequence[str], metavar: str | None, help: str, default: Any = None) -> Any:
+def _option(languages: Sequence[str], metavar: str, help: str, default: Any = None) -> Any:
     return field(default=default, metadata={"languages": languages, "metavar": metavar, "help": help})
 
 
@@ -24,7 +24,7 @@ class Options:
     id: str | Sequence[str] | None = _option(("sas", "sql"), "A,B", "SAS, SQL: columns to pass through.")
     residual: bool = _option(
         LANGUAGES,
-        None,
+        "",
         "SAS, SQL, PMML: also read the target and give RESIDUAL. C and Java always offer it.",
         False,
     )
@@ -32,7 +32,7 @@ class Options:
         ("sql",), "D", "SQL: ansi (default), sqlite, duckdb, postgres, mysql, spark."
     )
     view: str | None = _option(("sql",), "NAME", "SQL: create this view instead of running a query.")
-    header: bool = _option(("c",), None, "C: give the header file instead of the source.", False)
+    header: bool = _option(("c",), "", "C: give the header file instead of the source.", False)
     package: str | None = _option(("java",), "NAME", "Java: the class's package.")
     begin_label: str | None = _option(("sas",), "LABEL", "SAS: label the start, as SPM's MODELBEGIN does.")
     done_label: str | None = _option(("sas",), "LABEL", "SAS: label the end, as SPM's MODELDONE does.")

@@ -25,6 +25,10 @@ class Number:
     flagged: bool  # some factor asks whether it is missing
     linear: bool  # an infinite value would show in the sum
 
+    @property
+    def capped(self) -> bool:
+        return self.low is not None or self.high is not None
+
 
 class Entry(NamedTuple):
     """A known level: the spellings or the number that match it, and its code."""

@@ -19,6 +19,8 @@ from gpsserve.translate.translate import translate
 from tests.support.random_models import random_columns
 from tests.translate import install_saslite
 
+# CI runs more seeds, more records and the largest models, which take minutes.
+THOROUGH = bool(os.environ.get("CI"))
 STRICT = ["-O2", "-Wall", "-Wextra", "-Wshadow", "-pedantic", "-Werror"]
 
 

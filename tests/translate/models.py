@@ -100,9 +100,9 @@ def model_of(inputs, terms=None, *, target="y", classes=None, coefficients=None,
     )
 
 
-def hostile_model():
+def hostile_model(names=HOSTILE):
     """Every hostile text names an input, and is a level too."""
-    inputs = [category(name, ["p", "q"]) if n % 8 == 1 else number(name) for n, name in enumerate(HOSTILE)]
+    inputs = [category(name, ["p", "q"]) if n % 8 == 1 else number(name) for n, name in enumerate(names)]
     inputs.append(category("levels", HOSTILE_LEVELS))
     terms = [term for item in inputs for term in main_terms(item)]
     terms += [(Comparison("a b", "missing"),), (NumberValue("*/"), NumberValue("??/", 1.0))]
@@ -117,7 +117,8 @@ def rules_model(count, numbers=900):
     """Every kind of term, over as many columns as each database's tables allow."""
     rng = np.random.default_rng(count)
     inputs = [number(f"x{n}", high=2.0 if n % 5 == 0 else None) for n in range(numbers)]
-    groups = [category(f"g{n}", ["a", "b", "c"]) for n in range(20)]
+    inputs[7] = number("x7", fill=None)
+    groups = [category(f"g{n}", ["a", "b", "c"], fill=None if n == 3 else 1) for n in range(20)]
     terms = [(Comparison(item.name, "missing"),) for item in inputs]
     terms += [term for item in groups for term in main_terms(item)]
     while len(terms) < count:

@@ -1,4 +1,4 @@
-"""Runs in saslite's environment: answers each line of JSON, a program and its records, with a line of JSON."""
+"""Runs in saslite's environment: answers each line of JSON, a program and its records, with another."""
 
 import contextlib
 import io

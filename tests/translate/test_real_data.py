@@ -7,9 +7,9 @@ import pytest
 
 import gpsserve
 from gpsserve.tables.sources import open_table
-from gpsserve.translate.running.records import edge_columns, joined, table_columns
+from gpsserve.translate.running.records import edge_columns, joined, spread, table_columns
 from tests.support.needs import need_data
-from tests.translate.engines import ENGINES, assert_agrees
+from tests.translate.engines import ENGINES, THOROUGH, assert_agrees
 
 DATA = {"ames.csv": {"target": "SalePrice", "exclude": ["Order", "PID"]}, "credit.csv": {"target": "Status"}}
 
@@ -32,11 +32,12 @@ def test_every_language_agrees_with_score(engine, trained, file, name):
     model = public._model
     assert model.categories and model.numbers
     table = open_table(need_data(file))
-    own = table_columns(table, model, table.row_count)
+    count = table.row_count if THOROUGH else 400
+    own = table_columns(table, model, count)
     outputs = assert_agrees(runner, model, joined(own, edge_columns(model)))
 
     # The comparison above reads the records in its own way, so check against the public interface too.
-    scores = public.score(need_data(file))
+    scores = public.score(need_data(file)).iloc[spread(table.row_count, count)]
     for column in scores.columns.intersection(["RESPONSE", "RESIDUAL", "LINK", "UNSEEN"]):
         found = np.array(outputs[column][: len(scores)], float)
         np.testing.assert_allclose(found, scores[column], rtol=0, atol=1e-12 * abs(scores[column]).max())

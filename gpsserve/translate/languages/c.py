@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from gpsserve.translate.functions import split_sum
 from gpsserve.translate.names import Namespace, checked_name, snake_case
-from gpsserve.translate.notation import Notation, any_of, number
+from gpsserve.translate.notation import Notation, equals_any, number
 from gpsserve.translate.options import Options
-from gpsserve.translate.plan import UNSEEN, Entry, Plan
+from gpsserve.translate.plan import Entry, Number, Plan
 from gpsserve.translate.rendering import check_levels, render, shown
 
 # An optimizer's time grows faster than a function's length.
-_HEAVIEST_FUNCTION = 600
+_HEAVIEST_FUNCTION = 500
 _LONGEST_STRING = 4095
 
 # Keywords of C and C++, the lower-case macros of common headers and compilers, and the template's own names.
@@ -27,7 +28,7 @@ _RESERVED = """
     sun unix
     exp fmax isfinite isinf isnan level link record result size_t
 """
-_OWN_NAMES = ("record", "result", "score", "score_batch", "residual", "text_level", "number_level")
+_OWN_NAMES = ("record", "result", "score", "score_batch", "residual", "filled", "text_level", "number_level")
 
 
 def write(plan: Plan, options: Options) -> str:
@@ -35,11 +36,17 @@ def write(plan: Plan, options: Options) -> str:
     name = prefix(plan, options)
     members = member_names(plan, options)
 
-    def code_in(variable: str, codes: Sequence[int]) -> str:
-        return any_of([f"{variable} == {f'{name.upper()}_UNSEEN' if c == UNSEEN else c}" for c in codes])
+    def filled(item: Number) -> str:
+        value = f"record->{members[item.column]}"
+        return value if item.fill is None else f"{name}_filled({value}, {number(item.fill)})"
 
     notation = Notation(
-        members, lambda column: f"isnan(record->{members[column]})", code_in, number, "fmax(0.0, {0})", " && "
+        members,
+        lambda column: f"isnan(record->{members[column]})",
+        partial(equals_any, unseen=f"{name.upper()}_UNSEEN"),
+        number,
+        "fmax(0.0, {0})",
+        " && ",
     )
     kinds = {item.numeric for item in plan.categories} | ({plan.classes.numeric} if plan.classes else set())
     return render(
@@ -47,7 +54,7 @@ def write(plan: Plan, options: Options) -> str:
         plan,
         name=name,
         members=members,
-        sum=split_sum(plan, notation, _HEAVIEST_FUNCTION),
+        sum=split_sum(plan, notation, filled, _HEAVIEST_FUNCTION),
         has_text=False in kinds,
         has_numeric=True in kinds,
         sorted_entries=_sorted_entries,

@@ -65,6 +65,7 @@ class Dialect:
     same_name: Callable[[str], object] = str.lower  # equal for names that the engine cannot tell apart
     name_fault: Callable[[str], str | None] = lambda name: None
     holds_nul: bool = False
+    maps_levels: bool = False
 
     def identifier(self, name: str) -> str:
         return self.quote + name.replace(self.quote, 2 * self.quote) + self.quote
@@ -76,7 +77,13 @@ class Dialect:
 
 
 DIALECTS = {
-    "ansi": Dialect("standard SQL", "DOUBLE PRECISION", "CAST({0} AS DOUBLE PRECISION)", "TRIM({0})"),
+    "ansi": Dialect(
+        "standard SQL",
+        "DOUBLE PRECISION",
+        # The test fails for NaN, and for text in SQLite, which CAST alone would read as 0.
+        "CASE WHEN {0} <= CAST(1e308 AS DOUBLE PRECISION) THEN CAST({0} AS DOUBLE PRECISION) END",
+        "TRIM({0})",
+    ),
     "sqlite": Dialect(
         "SQLite",
         "REAL",
@@ -90,7 +97,7 @@ DIALECTS = {
         "DuckDB",
         "DOUBLE",
         "NULLIF(CAST({0} AS DOUBLE), 'NaN')",
-        "TRIM({0}, ' ')",
+        "TRIM({0}, ' ') COLLATE C",
         _joined_string("chr"),
         holds_nul=True,
     ),
@@ -123,6 +130,7 @@ DIALECTS = {
         _spark_string,
         quote="`",
         name_fault=lambda name: "Spark substitutes ${...}" if "${" in name else None,
+        maps_levels=True,
         holds_nul=True,
     ),
 }

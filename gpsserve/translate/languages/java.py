@@ -1,14 +1,14 @@
 """One final class for Java 8 and later."""
 
 import re
-from collections.abc import Sequence
+from functools import partial
 
 from gpsserve.errors import OptionError, TranslationError, quoted
 from gpsserve.translate.functions import split_sum
 from gpsserve.translate.names import IDENTIFIER, Namespace, camel_case, checked_name, title_case
-from gpsserve.translate.notation import Notation, any_of, in_parts, number
+from gpsserve.translate.notation import Notation, equals_any, in_parts, number
 from gpsserve.translate.options import Options
-from gpsserve.translate.plan import UNSEEN, Plan
+from gpsserve.translate.plan import Number, Plan
 from gpsserve.translate.rendering import check_columns, check_levels, render, shown
 
 # HotSpot compiles no method over 8,000 bytes, and javac refuses one over 65,535.
@@ -25,9 +25,9 @@ _KEYWORDS = """
     null package private protected public return short static strictfp super switch synchronized this throw
     throws transient true try void volatile while
 """
-_OWN_VARIABLES = ("input", "level", "link", "observed", "unseen", "code")
+_OWN_VARIABLES = ("input", "level", "link", "observed", "unseen")
 _TAKEN_CLASSES = re.compile(
-    r"Input\d*|Score|(Terms|Levels|Lookups)\d+|ArrayList|BigDecimal|Double|HashMap|IllegalArgumentException"
+    r"Input\d*|Score|(Terms|Levels|Lookups)\d+|Field|IllegalAccessException|ArrayList|BigDecimal|Double|HashMap|IllegalArgumentException"
     r"|Integer|List|Map|Math|Number|NumberFormatException|Object|Pattern|String|java|permits|record|sealed|var|yield"
 )
 
@@ -43,13 +43,14 @@ def write(plan: Plan, options: Options) -> str:
             )
     fields = field_names(plan)
 
-    def code_in(variable: str, codes: Sequence[int]) -> str:
-        return any_of([f"{variable} == {'UNSEEN' if code == UNSEEN else code}" for code in codes])
+    def filled(item: Number) -> str:
+        value = f"input.{fields[item.column]}"
+        return value if item.fill is None else f"filled({value}, {number(item.fill)})"
 
     notation = Notation(
         fields,
         lambda name: f"Double.isNaN(input.{fields[name]})",
-        code_in,
+        partial(equals_any, unseen="UNSEEN"),
         number,
         "Math.max(0.0, {0})",
         " && ",
@@ -66,7 +67,7 @@ def write(plan: Plan, options: Options) -> str:
         name=class_name(plan, options),
         package=_package(options.package),
         fields=fields,
-        sum=split_sum(plan, notation, _HEAVIEST_METHOD),
+        sum=split_sum(plan, notation, filled, _HEAVIEST_METHOD),
         input_parts=in_parts(plan.inputs.values(), _INPUTS_A_CLASS),
         lookup_parts=in_parts(plan.categories, _INPUTS_A_CLASS // 2),
         known_parts=in_parts(known, _SPELLINGS_A_METHOD, lambda call: 2 + len(call[2])),

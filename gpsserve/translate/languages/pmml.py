@@ -41,9 +41,7 @@ def write(plan: Plan, options: Options) -> str:
 
     # The mining schema fills a number in, where that is all the preparation it needs.
     plain = {
-        item.column
-        for item in plan.numbers
-        if item.fill is not None and not item.flagged and item.low is None and item.high is None
+        item.column for item in plan.numbers if item.fill is not None and not item.flagged and not item.capped
     }
     prepared = {
         i.column: i.column if i.column in plain else space.claim(f"prepared({i.column})")

@@ -2,12 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from gpsserve.errors import OptionError
 from gpsserve.translate.names import Namespace, checked_name, snake_case
-from gpsserve.translate.notation import Notation, number
+from gpsserve.translate.notation import Notation, in_list, number
 from gpsserve.translate.options import Options, flag
 from gpsserve.translate.plan import Plan
 from gpsserve.translate.rendering import check_levels, render, shown
@@ -56,15 +56,10 @@ def write(plan: Plan, options: Options) -> str:
     def is_missing(column: str) -> str:
         variable = variables[column]
         return (
-            f"(not ({variable} {options.present_test}))" if options.present_test else f"missing({variable})"
+            f"(({variable} {options.present_test}) = 0)" if options.present_test else f"missing({variable})"
         )
 
-    def code_in(variable: str, codes: Sequence[int]) -> str:
-        return (
-            f"{variable} = {codes[0]}" if len(codes) == 1 else f"{variable} in ({', '.join(map(str, codes))})"
-        )
-
-    notation = Notation(prepared, is_missing, code_in, number, "max(0, {0})", " and ")
+    notation = Notation(prepared, is_missing, partial(in_list, keyword="in"), number, "max(0, {0})", " and ")
     read = [*options.id_columns, *plan.inputs, *[plan.model.target.name] * options.residual]
     return render(
         "sas/step.j2" if options.table else "sas/fragment.j2",

@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import NamedTuple
+from functools import partial
 
 from gpsserve.errors import OptionError, TranslationError, listed, quoted
 from gpsserve.translate.languages.dialects import Dialect, find_dialect
 from gpsserve.translate.names import Namespace, snake_case
-from gpsserve.translate.notation import Line, Notation, number
+from gpsserve.translate.notation import Notation, in_list, number
 from gpsserve.translate.options import Options
-from gpsserve.translate.plan import UNSEEN, Number, Plan
+from gpsserve.translate.plan import Number, Plan
 from gpsserve.translate.rendering import check_columns, check_levels, render, shown
 
 DEFAULT_TABLE = "records"
@@ -19,13 +19,6 @@ DEFAULT_TABLE = "records"
 _MOST_COLUMNS = 1_600
 # Engines recurse down a sum, so a long one is nested in runs of this length.
 _LONGEST_RUN = 50
-
-
-class Dummies(NamedTuple):
-    """A category's dummies as one CASE: a code, its coefficient and its term's name for each."""
-
-    variable: str
-    cases: list[tuple[int, float, str]]
 
 
 def write(plan: Plan, options: Options) -> str:
@@ -43,15 +36,10 @@ def write(plan: Plan, options: Options) -> str:
     wide = len(ids) + len(aliases) + len(flags) > _MOST_COLUMNS
     prepared = aliases | {item.column: _prepared(item, aliases[item.column]) for item in plan.numbers if wide}
 
-    def code_in(variable: str, codes: Sequence[int]) -> str:
-        return (
-            f"{variable} = {codes[0]}" if len(codes) == 1 else f"{variable} IN ({', '.join(map(str, codes))})"
-        )
-
     notation = Notation(
         prepared,
         lambda column: f"{aliases[column]} IS NULL" if wide else f"{flags[column]} = 1",
-        code_in,
+        partial(in_list, keyword="IN"),
         _number,
         "CASE WHEN {0} > 0 THEN {0} ELSE " + dialect.zero + " END",
         " AND ",
@@ -69,7 +57,7 @@ def write(plan: Plan, options: Options) -> str:
         aliases=aliases,
         flags={} if wide else flags,
         prepare=(lambda item, value: value) if wide else _prepared,
-        addends=_addends(plan, notation),
+        addends=notation.addends(plan.steps),
         nested=_nested,
         literal=lambda value: dialect.string(value) if isinstance(value, str) else _number(value),
         comment=_comment,
@@ -111,26 +99,6 @@ def _prepared(item: Number, value: str) -> str:
         if cap is not None
     ]
     return f"CASE {''.join(caps)}ELSE {filled} END" if caps else filled
-
-
-def _addends(plan: Plan, notation: Notation) -> list[Line | Dummies]:
-    """Gather each category's dummies, so that an engine reads its code once for all of them."""
-    addends: list[Line | Dummies] = []
-    gathered: dict[str, tuple[Dummies, set[int]]] = {}
-    for step in plan.steps:
-        if (dummy := step.dummy) is None:
-            addends.append(notation.line(step))
-            continue
-        if dummy.input not in gathered or not gathered[dummy.input][1].isdisjoint(dummy.codes):
-            gathered[dummy.input] = (Dummies(notation.prepared[dummy.input], []), set())
-            addends.append(gathered[dummy.input][0])
-        dummies, taken = gathered[dummy.input]
-        taken.update(dummy.codes)
-        dummies.cases.extend(
-            (code, step.coefficient, f"unseen, so {step.name}" if code == UNSEEN else step.name)
-            for code in dummy.codes
-        )
-    return addends
 
 
 def _nested(items: Sequence[object]) -> list[object]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpsserve.arrays import Bools, Floats
 from gpsserve.model.evaluation import TermEvaluator
@@ -40,7 +41,7 @@ class Expected:
         scores = model.score(records)
         self.count = record_count(columns)
         named = score_columns(model.target, scores, records.observed)
-        self.values = {
+        self.values: dict[str, NDArray[Any]] = {
             name: named[name] for name in ("RESPONSE", "RESIDUAL", "LINK", "CLASS", "UNSEEN") if name in named
         }
         size = _sum_of_sizes(model, records) + np.finfo(float).tiny

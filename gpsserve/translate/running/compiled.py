@@ -16,7 +16,7 @@ from gpsserve.translate.plan import Plan, lower
 from gpsserve.translate.rendering import render
 from gpsserve.translate.running.comparison import Outputs
 from gpsserve.translate.running.records import Columns, record_count, text_columns
-from gpsserve.translate.running.runner import Runner, UnavailableError, RunError, find_program, run_program
+from gpsserve.translate.running.runner import RunError, Runner, UnavailableError, find_program, run_program
 
 
 class CRunner(Runner):

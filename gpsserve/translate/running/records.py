@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -99,8 +99,11 @@ def _typed(value: Value, levels: Levels) -> Value:
     return _stranger(levels) if number is None else number
 
 
-def edge_columns(model: Model) -> Columns:
-    """Make records with every spelling, unseen and missing values, and values at each cap, knot and threshold."""
+def edge_columns(model: Model, gap: float = 0.0) -> Columns:
+    """Make records with every spelling, unseen and missing values, and values at and beside each edge.
+
+    An edge is a fill, cap, knot or threshold. The values beside it are a relative `gap` away, or one bit.
+    """
     edges: dict[str, dict[float, None]] = defaultdict(dict)
     for term in model.terms:
         for factor in term:
@@ -108,7 +111,7 @@ def edge_columns(model: Model) -> Columns:
                 case NumberValue(name, edge) | Hinge(name, edge) | Comparison(name, _, edge):
                     edges[name][edge] = None
     choices = {
-        item.name: _number_edges(item, list(edges[item.name]))
+        item.name: _number_edges(item, list(edges[item.name]), gap)
         if isinstance(item, NumberInput)
         else _level_edges(item)
         for item in model.inputs
@@ -125,7 +128,7 @@ def edge_columns(model: Model) -> Columns:
 
     unfilled = [item.name for item in model.inputs if item.fill is None]
     text = [item.name for item in model.categories if not item.levels.numeric]
-    records: list[dict[str, Value]] = [
+    records: list[Mapping[str, Value]] = [
         dict.fromkeys(columns),
         dict.fromkeys(item.name for item in model.inputs if item.fill is not None),
         {item.name: _stranger(item.levels) for item in model.categories},
@@ -140,18 +143,18 @@ def edge_columns(model: Model) -> Columns:
     return columns
 
 
-def _number_edges(item: NumberInput, edges: list[float]) -> list[Value]:
+def _number_edges(item: NumberInput, edges: list[float], gap: float) -> list[Value]:
     values: list[Value] = [1.0]
     for edge in dict.fromkeys(x for x in (item.fill, item.low, item.high, *edges) if x is not None):
         # Zero's neighbours would underflow in a product, which PostgreSQL takes for an error.
-        step = math.ulp(edge) if edge else 1e-9
+        step = max(math.ulp(edge), gap * abs(edge)) if edge else 1e-9
         values += [edge - step, edge, edge + step]
     return values + [None] * (item.fill is not None)
 
 
 def _level_edges(item: CategoryInput) -> list[Value]:
     known = _spellings(item.levels)
-    values = [*known, _stranger(item.levels)]
+    values = [*known, _stranger(item.levels), *[-0.0] * (0.0 in known)]
     for first in known[:1]:
         if isinstance(first, str):
             values += [f"  {first} ", first.swapcase(), first[:-1] or first, f"{first}x"]

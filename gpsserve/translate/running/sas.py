@@ -14,6 +14,8 @@ from gpsserve.translate.running.records import Columns, text_columns
 
 # Older SAS reads data lines as 80-column cards.
 _CARD = 78
+# SAS may read a 17-digit number a bit or two off, so its records keep this far from a threshold, or on it.
+EDGE_GAP = 1e-12
 _OPENING = "/* Written by gpsserve verify."
 
 
@@ -30,7 +32,7 @@ def checking_program(model: Model, code: str, columns: Columns) -> str:
 
     # Data lines hold only numbers. A text value is a number there, and a literal in the code that follows.
     fields: dict[str, list[Any]] = {space.claim("_v_record"): list(range(1, expected.count + 1))}
-    decoded = []
+    decoded: list[tuple[str, str, dict[str, int], int]] = []
 
     def add_text(variable: str, values: list[Any]) -> None:
         positions = {

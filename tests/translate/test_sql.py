@@ -1,0 +1,97 @@
+import math
+import sqlite3
+
+import pytest
+
+from gpsserve.model.terms import Comparison, NumberValue
+from gpsserve.translate.running.runner import RunError
+from gpsserve.translate.running.sql import TABLE
+from gpsserve.translate.translate import translate
+from tests.translate.engines import DIALECT_ENGINES
+from tests.translate.models import category, model_of, number
+
+# 1 + 2 x, with x filled by 10, and 100 more where it is missing.
+MODEL = model_of(
+    [number("x", fill=10.0)],
+    [(NumberValue("x"),), (Comparison("x", "missing"),)],
+    coefficients=[2, 100],
+    constant=1,
+)
+
+
+def responses(runner, columns, text=(), model=MODEL, **options):
+    with runner.loaded(columns, set(text)):
+        _, rows = runner.query(translate(model, "sql", dialect=runner.dialect, table=TABLE, **options))
+    return sorted(map(tuple, rows))
+
+
+@pytest.mark.parametrize("name", DIALECT_ENGINES)
+def test_an_absent_column_is_an_error(engine, name):
+    with pytest.raises(RunError, match="x"):
+        responses(engine(name), {"other": [1.0]})
+
+
+@pytest.mark.parametrize("name", DIALECT_ENGINES)
+def test_ids_pass_through_as_typed_even_if_they_are_inputs(engine, name):
+    columns = {"Loan ID": ["007", "it's"], "x": [1.0, 2.0]}
+    assert responses(engine(name), columns, ["Loan ID"], id="Loan ID, x") == [("007", 1, 3), ("it's", 2, 5)]
+
+
+@pytest.mark.parametrize("name", ["duckdb", "postgres", "spark", "ansi-duckdb", "ansi-postgres"])
+def test_nan_is_missing(engine, name):
+    assert responses(engine(name), {"x": [math.nan]}) == [(121,)]
+
+
+@pytest.mark.parametrize("name", ["sqlite", "ansi-sqlite"])
+def test_a_table_of_text_as_sqlite_imports_it(engine, name):
+    assert responses(engine(name), {"x": ["", "NA", "1.50", "3"]}, ["x"]) == [(4,), (7,), (121,), (121,)]
+
+
+@pytest.mark.parametrize("name", DIALECT_ENGINES)
+def test_a_view_over_a_table_of_whole_numbers(engine, name):
+    runner = engine(name)
+    model = model_of([number("x"), category("g", ["a", "b"])], coefficients=[0.5, 0.25, 8], constant=0)
+    # The table has the name of one of the query's own steps.
+    runner.query("CREATE TABLE prepared AS SELECT 3 AS x, 'a' AS g UNION ALL SELECT 5, 'b'")
+    try:
+        runner.query(
+            translate(model, "sql", dialect=runner.dialect, table="prepared", view="scores", id=["x"])
+        )
+        names, rows = runner.query("SELECT * FROM scores WHERE x = 3")
+    finally:
+        runner.query("DROP VIEW IF EXISTS scores")
+        runner.query("DROP TABLE prepared")
+    assert (names, [tuple(row) for row in rows]) == (["x", "RESPONSE", "UNSEEN"], [(3, 1.75, 0)])
+
+
+def test_a_where_on_a_view_reaches_the_index():
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE records (id INTEGER PRIMARY KEY, g TEXT)")
+    database.execute(
+        translate(model_of([category("g", ["a", "b"])]), "sql", dialect="sqlite", view="v", id="id")
+    )
+    assert "USING INTEGER PRIMARY KEY" in str(
+        database.execute("EXPLAIN QUERY PLAN SELECT * FROM v WHERE id = 1").fetchall()
+    )
+
+
+def test_mysql_reads_a_level_alike_in_any_mode_and_character_set(engine):
+    runner = engine("mysql")
+    model = model_of([category("g", ["other", "a\\b", "é"])], coefficients=[1, 2, 3], constant=0)
+    with runner.loaded({"g": ["a\\b", "é", "e"]}, {"g"}):
+        runner.query(f"ALTER TABLE {TABLE} MODIFY g TEXT CHARACTER SET latin1")
+        runner.query("SET sql_mode = 'NO_BACKSLASH_ESCAPES,ANSI_QUOTES'")
+        try:
+            _, rows = runner.query(translate(model, "sql", dialect="mysql", table=TABLE))
+        finally:
+            runner.query("SET sql_mode = DEFAULT")
+    assert sorted(rows) == [(1, 1), (2, 0), (3, 0)]
+
+
+@pytest.mark.parametrize("name", ["sqlite", "duckdb"])
+def test_a_column_that_ignores_case_is_still_compared_exactly(engine, name):
+    runner = engine(name)
+    runner.query("CREATE TEMPORARY TABLE blind (g TEXT COLLATE NOCASE)")
+    runner.query("INSERT INTO blind VALUES ('bB')")
+    model = model_of([category("g", ["aa", "bb"])], coefficients=[1, 2], constant=0)
+    assert runner.query(translate(model, "sql", dialect=name, table="blind"))[1] == [(1, 1)]
