@@ -1,7 +1,9 @@
 """A grove file: one msgpack map that starts with its format and version and ends with its checksum."""
 
 import hashlib
+import itertools
 from pathlib import Path
+from typing import Any
 
 import msgpack
 
@@ -16,6 +18,7 @@ FORMAT_VERSION = 1
 _FORMAT = "gpsserve-grove"
 _SIGNATURE = msgpack.packb("format") + msgpack.packb(_FORMAT)
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
+_FEWEST_BYTES_A_CONTAINER = 3  # the level ["a", ["a"]] is two in six bytes
 _OVER_LIMIT = f"larger than the limit of {MOST_GROVE_BYTES >> 20} MiB"
 
 
@@ -52,7 +55,7 @@ def unpack(content: bytes, name: str | None = None, shown: str = "The content") 
     if hashlib.sha256(memoryview(content)[:-_CHECKSUM_BYTES]).digest() != content[-_CHECKSUM_BYTES:]:
         raise _damaged(shown, "it was cut short or changed after it was saved")
     try:
-        entries = msgpack.unpackb(content)
+        entries = _plain_values(content)
         version = entries["version"]
         if version == FORMAT_VERSION:
             return decode_grove(entries, name)
@@ -62,6 +65,22 @@ def unpack(content: bytes, name: str | None = None, shown: str = "The content") 
         f"{shown} has format version {quoted(version)}, and this gpsserve reads version {FORMAT_VERSION}. "
         "Upgrade gpsserve."
     )
+
+
+def _plain_values(content: bytes) -> Any:
+    """Unpack in no more memory than a true grove of this size could need."""
+    # A list is allotted the length that it claims. Skipping allots nothing, and finds a false claim.
+    rehearsal = msgpack.Unpacker(max_buffer_size=len(content))
+    rehearsal.feed(content)
+    rehearsal.skip()
+    containers, most = itertools.count(), len(content) // _FEWEST_BYTES_A_CONTAINER
+
+    def counted(container: Any) -> Any:
+        if next(containers) > most:
+            raise ValueError("too many lists and maps")
+        return container
+
+    return msgpack.unpackb(content, list_hook=counted, object_hook=counted)
 
 
 def _damaged(shown: str, cause: str) -> GroveError:
