@@ -22,7 +22,7 @@ _SIGN = r"[-+\x{2212}]"
 _DIGITS = rf"(?:{_GROUPED}|(?:\d+\.?\d*|\.\d+)(?:[eE]{_SIGN}?\d+)?)"
 _MONEY = r"\p{Zs}*\p{Sc}\p{Zs}*"
 _AMOUNT = rf"(?:(?:{_MONEY})?{_DIGITS}|{_DIGITS}{_MONEY})"
-_WRITTEN = rf"{_SIGN}?{_AMOUNT}|{_MONEY}{_SIGN}{_DIGITS}|\({_AMOUNT}\)|{_MONEY}\({_DIGITS}\)"
+_WRITTEN = rf"{_SIGN}?{_AMOUNT}|{_MONEY}{_SIGN}{_DIGITS}|\({_AMOUNT}\)|{_MONEY}\({_DIGITS}\)|{_DIGITS}-"
 _INFINITY = r"[+-]?(?i:inf|infinity)"
 _MISSING_WORDS = arrow.strings(sorted(MISSING_WORDS))
 _SWAP_MARKS = bytes.maketrans(b".,", b",.")
@@ -98,6 +98,7 @@ def _written_numbers(texts: Strings) -> Floats:
     if len(found):
         signed = pc.replace_substring_regex(arrow.taken(texts, found), r"[(\x{2212}]", "-")
         bare = pc.replace_substring_regex(signed, r"[^-+.0-9a-zA-Z]", "")
+        bare = pc.replace_substring_regex(bare, r"^(.*)-$", r"-\1")  # as ledgers write it
         values[found] = arrow.to_numpy(pc.cast(bare, pa.float64()), np.float64)
     return values
 

@@ -96,6 +96,7 @@ def test_gzip_and_named_encodings(read):
         (CLEAN.replace("Köln", '"Köln'), "starts in line 3 .* not closed"),
         (CLEAN.replace("Köln", '"Köln').replace("Rome", '"Rome"'), "starts in line 3 "),
         (CLEAN + ",2049,,Total\n", "totals row in line 6 "),
+        ("a,b,c\nx,1,2\n,,\nNotes,,\nSource: the ledger,,\n", "note below the table in line 4 "),
         ("a,b\n" + "1,2\n" * 9 + "9,18\n", "totals row in line 11 "),
         ("n,a\n" + "x,2\n" * 999 + "Grand total,1998\n", "totals row in line 1001 "),
         ("a,b,\n" + "1,2,\n" * 150 + "1,000,2\n", "Field 3 has '2' in line 152 "),

@@ -65,14 +65,24 @@ def test_a_cell_that_cannot_be_trusted_is_refused(read, row, message):
         prices(read([*ROWS, row]))
 
 
+def test_a_footnote_is_no_record(read):
+    with pytest.raises(GpsserveError, match="note below the table in row 6 "):
+        read([*ROWS, [], ["Source: the ledger"]])
+
+
+def test_a_sheet_that_spans_too_many_cells(read):
+    with pytest.raises(GpsserveError, match="limit of 100,000,000 cells"):
+        read(ROWS, lambda book: book.active.cell(1_048_576, 16_384, "stray"))
+
+
 def test_merged_records_are_refused(read):
     with pytest.raises(GpsserveError, match="merged in row 2 "):
         read(ROWS, lambda book: book.active.merge_cells("C2:C3"))
 
 
-def test_the_first_visible_sheet_with_cells_is_read_unless_another_is_named(read):
+def test_the_first_visible_table_is_read_unless_another_is_named(read):
     def more_sheets(book):
-        book.create_sheet("Empty", 0)
+        book.create_sheet("Cover", 0).append(["Exported on Monday"])
         hidden = book.create_sheet("Hidden", 0)
         hidden.append(["secret"])
         hidden.sheet_state = "hidden"
@@ -81,7 +91,7 @@ def test_the_first_visible_sheet_with_cells_is_read_unless_another_is_named(read
 
     table = read(ROWS, more_sheets)
     assert table.names == ROWS[0]
-    assert "Give --sheet for 'Empty', 'Later'" in table.notes[0]
+    assert "Give --sheet for 'Cover', 'Later'" in table.notes[0]
     assert read(ROWS, more_sheets, sheet="later").names == ["other"]
     with pytest.raises(GpsserveError, match=r"no sheet 'Latter'.* 'Later'"):
         read(ROWS, more_sheets, sheet="Latter")

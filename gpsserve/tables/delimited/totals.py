@@ -1,4 +1,4 @@
-"""Telling a totals row at the end of a file from a record."""
+"""Telling a totals row or a footnote at the end of a file from a record."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -17,7 +17,7 @@ _LABEL = r"(?i)\W*(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesa
 
 
 def without_totals(blocks: Iterable[Block], place: Callable[[int], str], mark: Mark) -> Iterator[Block]:
-    """Pass the blocks on, but refuse the last if it ends in a totals row."""
+    """Pass the blocks on, but refuse the last if it ends in a totals row or a footnote."""
     tail: list[Block] = []
     row_count = 0
     for block in blocks:
@@ -26,11 +26,33 @@ def without_totals(blocks: Iterable[Block], place: Callable[[int], str], mark: M
         row_count += len(block.lines)
         while sum(len(later.lines) for later in tail[1:]) >= _ROWS:
             del tail[0]
+    if tail and (line := _footnote_line(tail)):
+        raise DataError(
+            f"There is a note below the table in {place(line)}, where a record should be. Delete it."
+        )
     if tail and _ends_in_totals(tail, mark, whole=row_count <= _ROWS):
         raise DataError(
             f"There is a totals row in {place(tail[-1].lines[-1])}, where a record should be. Delete it."
         )
     yield from tail[-1:]
+
+
+def _footnote_line(tail: list[Block]) -> int | None:
+    """A footnote is set off by an empty row, and has only a phrase in each of its own rows."""
+    width = min(tail[0].width, _FIELDS)
+    lines = np.concatenate([block.lines[-_ROWS:] for block in tail])
+    gaps = np.flatnonzero(np.diff(lines) > 1)
+    if width < 2 or not len(gaps):
+        return None
+    cells = pa.concat_arrays([block.cells(range(width), slice(-_ROWS, None)) for block in tail])
+    filled = ~arrow.matching(cells, r"\s*").reshape(-1, width)
+    phrases = arrow.matching(cells, r"(?s).*\pL\S*\s+\S.*").reshape(-1, width)
+    breaks = arrow.matching(cells, r"(?s).*\n.*").reshape(-1, width).any(axis=1)
+    lone = (np.count_nonzero(filled, axis=1) == 1).tolist()
+    for gap in gaps[~breaks[gaps]].tolist():
+        if not lone[gap] and all(lone[gap + 1 :]) and phrases[gap + 1 :].any():
+            return int(lines[gap + 1])
+    return None
 
 
 def _ends_in_totals(tail: list[Block], mark: Mark, whole: bool) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -47,17 +47,21 @@ def read_workbook(path: FilePath, sheet_name: str | None, mark: Mark) -> SheetTa
     def place(line: int) -> str:
         return f"row {line} of {source}"
 
-    mark = mark or _text_mark(grid)
+    used = {line: cells for line, cells in enumerate(grid, 1) if cells.count("") < len(cells)}
+    mark = mark or _text_mark(used.values())
     spell = _NUMBER_SPELLINGS[mark]
-    texts = [[spell(cell) if type(cell) is float else _spelt(cell) for cell in cells] for cells in grid]
-    rows = [Row(list(map(str.strip, cells)), line, line) for line, cells in enumerate(texts, 1)]
+    texts = {
+        line: [spell(cell) if type(cell) is float else _spelt(cell) for cell in cells]
+        for line, cells in used.items()
+    }
+    rows = [Row(list(map(str.strip, cells)), line, line) for line, cells in texts.items()]
     rows = [row for row in rows if row.filled]
     header, names = find_header(rows, source, place)
     lines = [row.first_line for row in rows if row.first_line > header.last_line]
     for (first_row, _), _ in merged:
-        if first_row >= header.last_line and first_row + 1 in lines:
+        if first_row >= header.last_line and first_row + 1 in used:
             raise DataError(f"Cells are merged in {place(first_row + 1)}. Give each cell its own value.")
-    cells = arrow.strings([cell for line in lines for cell in texts[line - 1]])
+    cells = arrow.strings([cell for line in lines for cell in texts[line]])
     empty_rows = lines[-1] - header.last_line - len(lines) if lines else 0
     blocks = [Block(cells, 1, len(names), np.array(lines, np.intp), empty_rows)]
     table = SheetTable(list(without_totals(blocks, place, mark)) if lines else blocks, names, source, mark)
@@ -65,7 +69,7 @@ def read_workbook(path: FilePath, sheet_name: str | None, mark: Mark) -> SheetTa
     return table
 
 
-def _text_mark(grid: list[list[Any]]) -> Mark:
+def _text_mark(grid: Iterable[list[Any]]) -> Mark:
     """Find the decimal mark of numbers that are stored as text."""
     texts = arrow.strings([cell for cells in grid for cell in cells if type(cell) is str and cell])
     states = read_numbers(texts, None).states

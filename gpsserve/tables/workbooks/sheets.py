@@ -1,5 +1,6 @@
 """Choosing a workbook's sheet, and getting its cells."""
 
+import re
 import zipfile
 from typing import Any, BinaryIO, NamedTuple
 
@@ -25,7 +26,12 @@ def read_sheet(path: FilePath, name: str | None) -> Sheet:
             return _read(stream, quoted(path, 200), name)
         except calamine.PasswordError:
             raise DataError(f"The workbook {quoted(path, 200)} has a password. Save it without.") from None
-        except (calamine.CalamineError, zipfile.BadZipFile):
+        except (calamine.CalamineError, zipfile.BadZipFile) as error:
+            if limit := re.search(r"Cell limit exceeded.*max (\d+)", str(error)):
+                raise DataError(
+                    f"A sheet of {quoted(path, 200)} spans more than the limit of {int(limit[1]):,} cells. "
+                    "Delete any stray cell far from the table, or save the sheet as CSV."
+                ) from None
             raise damaged(path, WORKBOOK) from None
 
 
@@ -36,16 +42,16 @@ def _read(stream: BinaryIO, file: str, name: str | None) -> Sheet:
     candidates = visible if name is None else [s.name for s in sheets if folded(s.name) == folded(str(name))]
     if name is not None and not candidates:
         raise OptionError(f"There is no sheet {quoted(name)} in {file}. It has {listed(visible)}.")
+    filled = []
     for candidate in candidates:
-        try:
-            sheet = book.get_sheet_by_name(candidate, load_merged_cells=True)
-            merged = sheet.merged_cell_ranges
-        except calamine.MergedCellsNotSupported:
-            sheet, merged = book.get_sheet_by_name(candidate, load_merged_cells=False), []
-        if sheet.height:
+        sheet, merged = _loaded(book, candidate)
+        if min(sheet.height, sheet.width) > 1:  # a cover sheet has one column of text
             break
+        filled += [(sheet, merged)] * bool(sheet.height)
     else:
-        raise DataError(f"There are no cells to read in {file}. It needs column names, then the records.")
+        if not filled:
+            raise DataError(f"There are no cells to read in {file}. It needs column names, then the records.")
+        sheet, merged = filled[0]
     others = [other for other in visible if other != sheet.name and name is None]
     source = f"sheet {quoted(sheet.name)} of {file}"
     if cell := uncalculated_cell(stream, sheet.name):
@@ -59,3 +65,11 @@ def _read(stream: BinaryIO, file: str, name: str | None) -> Sheet:
         merged,
         [f"Read {source}. Give --sheet for {listed(others, 3)}."] * bool(others),
     )
+
+
+def _loaded(book: calamine.CalamineWorkbook, name: str) -> tuple[calamine.CalamineSheet, list[Any]]:
+    try:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+        return sheet, sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
