@@ -51,4 +51,4 @@ def holdout_loss(family: str, observed: np.ndarray, response: np.ndarray) -> flo
     """Give the mean squared error, or the cross-entropy."""
     if family == "normal":
         return float(np.mean((response - observed) ** 2))
-    return float(-np.mean(np.log(np.where(observed == 1, response, 1 - response))))
+    return float(-np.mean(np.log(np.where(observed == 1, response, 1 - response).clip(1e-9))))

@@ -9,6 +9,7 @@ from gpsserve.files import FilePath
 from gpsserve.grove import grove as stored
 from gpsserve.grove.file import load_grove, save_grove
 from gpsserve.grove.selection import Selector, select
+from gpsserve.grove.subsets import alone, fold_points
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,17 +26,22 @@ def train(
 ) -> Grove:
     """Train on a file, a frame or a matrix.
 
-    `target` and `weight` are each a column's name or a vector. The other options are those of
+    `target` is a column's name or a vector, as is any option that names one column. The options are those of
     `gpsserve train`, with underscores for hyphens: see docs/options.md.
     """
-    from gpsserve.tables.sources import open_table
-    from gpsserve.training.options import read_options
+    from gpsserve.tables.writing.output import check_table_output, write_table
+    from gpsserve.training.option_checks import read_options
+    from gpsserve.training.sources import input_files, open_sources
     from gpsserve.training.train import train_grove
 
     checked = read_options(options)
-    return Grove(
-        train_grove(open_table(data, encoding=encoding, decimal=decimal, sheet=sheet), target, checked)
-    )
+    if checked.save_oob:
+        check_table_output(checked.save_oob, *input_files(data, checked))
+    sources = open_sources(data, checked.test_file, encoding=encoding, decimal=decimal, sheet=sheet)
+    grove, out_of_fold = train_grove(sources, target, checked)
+    if checked.save_oob and out_of_fold:
+        write_table(checked.save_oob, out_of_fold)
+    return Grove(grove)
 
 
 def load(path: FilePath) -> Grove:
@@ -93,6 +99,18 @@ class Model:
     def fingerprint(self) -> str:
         return self._model.fingerprint
 
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """Give the bootstrap bounds by term, where this point has them."""
+        from gpsserve.report.points import bootstrap_bounds
+
+        return {name: (low, high) for name, (low, high, _) in bootstrap_bounds(self._point).items()}
+
+    @property
+    def folds(self) -> list[Model]:
+        """Give each fold's own model at this point, if the grove was trained with `save_folds`."""
+        return [Model(point) for point in fold_points(self._point)]
+
     def predict(self, data: Any, **reading: Any) -> Floats:
         """Give RESPONSE for a file, a frame, or a matrix with the training predictors in their order."""
         from gpsserve.tables.records import read_records
@@ -111,7 +129,7 @@ class Model:
 
     def save(self, path: FilePath, *, cutoff: float | None = None) -> None:
         """Save a grove of just this point, as `gpsserve select` does."""
-        save_grove(self._point.alone(cutoff), path)
+        save_grove(alone(self._point, cutoff), path)
 
     def translate(self, to: str, **options: Any) -> str:
         """Give the model as "sas", "c", "java", "pmml" or "sql", with the options of `gpsserve translate`."""

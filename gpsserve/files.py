@@ -68,6 +68,13 @@ def _is_same_file(output: Path, source: FilePath) -> bool:
         return False
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OptionError(f"Cannot make the folder {quoted(folder, 200)}: {error.strerror}.") from error
+
+
 def shipped_folder(name: str) -> Path:
     """Find `templates` or `protos`: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).parent

@@ -10,7 +10,7 @@ registerDoParallel(cores = threads)
 y <- read_numbers("y")
 x <- matrix(read_numbers("x"), nrow = length(y), byrow = TRUE)
 fit <- function(x, y) cv.glmnet(x, y, family = family, foldid = seq_along(y) %% 10 + 1, parallel = threads > 1)
-invisible(fit(x[1:200, 1:10], y[1:200]))
+invisible(fit(matrix(rnorm(400), 200), rep(0:1, each = 100)))
 seconds <- system.time(model <- fit(x, y))[["elapsed"]]
 holdout <- matrix(read_numbers("holdout_x"), ncol = ncol(x), byrow = TRUE)
 writeBin(c(seconds, predict(model, holdout, s = "lambda.min", type = "response")), in_folder("result"))

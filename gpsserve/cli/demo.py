@@ -7,7 +7,7 @@ import typer
 
 from gpsserve.cli.training_progress import training_progress
 from gpsserve.errors import OptionError, printable, quoted
-from gpsserve.files import written_whole
+from gpsserve.files import make_folder, written_whole
 from gpsserve.model.model import Model
 from gpsserve.report.layout import aligned
 
@@ -67,10 +67,7 @@ def _claim(folder: Path) -> None:
         raise OptionError(
             f"The demo would replace {quoted(folder / taken[0], 200)}. Name another folder with -o."
         )
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise OptionError(f"Cannot make the folder {quoted(folder, 200)}: {error.strerror}.") from error
+    make_folder(folder)
     about = f"`gpsserve demo` wrote these files, and replaces them when run again.\nThey come from {_CREDIT}."
     _write(folder / _NOTE, f"{about}\n\n{_NEXT_STEPS}")
 
@@ -82,12 +79,12 @@ def _train(folder: Path) -> Model:
         from gpsserve.grove.file import load_grove, save_grove
         from gpsserve.grove.selection import Selector, select
         from gpsserve.report.summary import summarize_training
-        from gpsserve.tables.sources import open_table
         from gpsserve.training.options import Options
+        from gpsserve.training.sources import open_sources
         from gpsserve.training.train import train_grove
 
         frame = load_diabetes(as_frame=True, scaled=False).frame.rename(columns={"target": _TARGET})
-        grove = train_grove(open_table(frame), _TARGET, Options(), progress)
+        grove = train_grove(open_sources(frame)._replace(words=[_DATA]), _TARGET, Options(), progress).grove
     _write(folder / _DATA, frame.to_csv(index=False, lineterminator="\n"))
     save_grove(grove, folder / _GROVE)
     print(summarize_training(grove))

@@ -3,14 +3,16 @@
 import os
 import sys
 from importlib import import_module
+from itertools import zip_longest
 from typing import Annotated
 
 import typer
 
 from gpsserve.errors import GpsserveError, quoted
+from gpsserve.model.values import parse_number
 
 # Each is a function of the same name in a module of the same name.
-COMMANDS = ("demo", "train", "show", "select", "score", "translate", "verify", "serve")
+COMMANDS = ("demo", "train", "sweep", "show", "select", "score", "translate", "verify", "serve")
 
 
 def _print_version(asked: bool) -> None:
@@ -47,7 +49,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        build_app(arguments)(arguments, prog_name="gpsserve")
+        build_app(arguments)(_with_implied_values(arguments), prog_name="gpsserve")
     except GpsserveError as error:
         _fail(str(error), 2)
     except MemoryError:
@@ -55,6 +57,14 @@ def main(arguments: list[str] | None = None) -> None:
     except OSError as error:
         cause = error.strerror or str(error)
         _fail(f"{cause}: {quoted(os.fsdecode(error.filename), 200)}." if error.filename else f"{cause}.", 1)
+
+
+def _with_implied_values(arguments: list[str]) -> list[str]:
+    """typer has no option whose value may be left out, and --exact-fraction is one."""
+    return [
+        f"{word}=true" if word == "--exact-fraction" and parse_number(following or "-") is None else word
+        for word, following in zip_longest(arguments, arguments[1:])
+    ]
 
 
 def _fail(message: str, status: int) -> None:

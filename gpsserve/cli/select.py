@@ -12,7 +12,8 @@ from gpsserve.files import check_output
 from gpsserve.grove import selection
 from gpsserve.grove.file import load_grove, save_grove
 from gpsserve.grove.selection import Selector
-from gpsserve.report.summary import describe_point
+from gpsserve.grove.subsets import alone
+from gpsserve.report.points import describe_point
 
 
 @with_selector
@@ -34,7 +35,7 @@ def select(
     Example: gpsserve select boston.grv --size 3 -o models/boston.grv
     """
     check_output(output, grove_file)
-    grove = selection.select(load_grove(grove_file), selector).alone(cutoff)
+    grove = alone(selection.select(load_grove(grove_file), selector), cutoff)
     save_grove(grove, output)
     point = selection.select(grove, Selector())
     print(f"Saved {quoted(output, 200)}: {describe_point(point)}.", file=sys.stderr)

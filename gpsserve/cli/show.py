@@ -1,42 +1,35 @@
 """gpsserve show"""
 
 import json
-from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from gpsserve.cli.parameters import GroveFile, with_selector
-from gpsserve.errors import SelectionError
+from gpsserve.errors import OptionError, quoted
 from gpsserve.grove.file import load_grove
-from gpsserve.grove.listings import LISTINGS
-from gpsserve.grove.selection import Selector, criterion, select
-from gpsserve.report.summary import point_as_json, summarize_point, tabulate_points
+from gpsserve.grove.selection import Selector, select
+from gpsserve.report.points import point_as_json
+from gpsserve.report.summary import summarize_point
+from gpsserve.report.tables import TABLES
 
 
 @with_selector
 def show(
     grove_file: GroveFile,
     selector: Selector,
-    table: Annotated[
-        Literal["sizes", "paths", "points"] | None,
-        typer.Option(help="List the best point of each size, the best of each path, or every point."),
-    ] = None,
+    table: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(TABLES)}.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")] = False,
 ) -> None:
-    """Print a model's coefficients and metrics, or a table of models.
+    """Print a model's coefficients and metrics, or a table.
 
     Example: gpsserve show boston.grv --size 3
     """
+    if table is not None and table.lower() not in TABLES:
+        raise OptionError(f"There is no table {quoted(table)}. The tables are {', '.join(TABLES)}.")
     grove = load_grove(grove_file)
-    shown: object
-    if table is None:
-        shown = point_as_json(select(grove, selector)) if as_json else summarize_point(grove, selector)
-    elif as_json:
-        shown = [point_as_json(point) for point in LISTINGS[table](grove, selector)]
+    if table is not None:
+        shown = TABLES[table.lower()](grove, selector, as_json)
     else:
-        marked = None
-        with suppress(SelectionError):  # --point alone names no one point, but lists one on each path
-            marked = select(grove, selector)
-        shown = tabulate_points(LISTINGS[table](grove, selector), criterion(grove, selector), marked)
+        shown = point_as_json(select(grove, selector)) if as_json else summarize_point(grove, selector)
     print(json.dumps(shown, indent=2) if as_json else shown)

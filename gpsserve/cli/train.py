@@ -1,6 +1,5 @@
 """gpsserve train"""
 
-import inspect
 import itertools
 import sys
 from pathlib import Path
@@ -8,38 +7,22 @@ from typing import Annotated, Any
 
 import typer
 
-from gpsserve.cli.parameters import DataFile, declared_option, gathering, with_reading
+from gpsserve.cli.parameters import DataFile, with_reading
+from gpsserve.cli.training_options import TargetColumn, with_training_options
 from gpsserve.cli.training_progress import training_progress
-from gpsserve.errors import quoted
+from gpsserve.errors import OptionError, quoted
 from gpsserve.files import check_output
 from gpsserve.grove.file import save_grove
 from gpsserve.report.summary import summarize_training
-from gpsserve.training import option_values
-from gpsserve.training.options import DECLARATIONS, Declaration, Options, read_options
-
-
-def _parameter(name: str, declared: Declaration) -> inspect.Parameter:
-    settings = {"help": declared.help, "rich_help_panel": declared.group}
-    if declared.reader is option_values.flag:
-        return declared_option(name, bool, False, **settings)
-    kind = list[str] | None if declared.repeatable else str | None
-    return declared_option(
-        name, kind, None, metavar=declared.metavar, show_default=declared.shown_default or False, **settings
-    )
-
-
-def _options(**values: Any) -> Options:
-    return read_options(
-        {name: ",".join(value) if isinstance(value, list) else value for name, value in values.items()}
-    )
+from gpsserve.training.option_checks import read_options
 
 
 @with_reading
-@gathering("options", [_parameter(*item) for item in DECLARATIONS.items()], _options)
+@with_training_options
 def train(
     data: DataFile,
-    target: Annotated[str, typer.Option("--target", metavar="COLUMN", help="The column to predict.")],
-    options: Options,
+    target: TargetColumn,
+    given: dict[str, Any],
     reading: dict[str, Any],
     output: Annotated[
         Path | None,
@@ -52,22 +35,32 @@ def train(
 
     Example: gpsserve train boston.csv --target MV --test-fraction 0.2 -o boston.grv
     """
-    output = output or _unused_name(data)
-    check_output(output, data)
-    with training_progress() as progress:
-        from gpsserve.tables.sources import open_table
+    from gpsserve.training.sources import input_files, open_sources
 
-        table = open_table(data, **reading)
+    options, output = read_options(given), output or _unused_name(data)
+    check_output(output, *input_files(data, options))
+    if options.save_oob:
+        from gpsserve.tables.writing.output import check_table_output, write_table
+
+        check_table_output(options.save_oob, *input_files(data, options))
+        if Path(options.save_oob).resolve() == output.resolve():
+            raise OptionError(f"--save-oob and -o both name {quoted(output, 200)}. Give each its own file.")
+    with training_progress() as progress:
+        sources = open_sources(data, options.test_file, **reading)
         from gpsserve.training.train import train_grove
 
-        grove = train_grove(table, target, options, progress)
+        grove, out_of_fold = train_grove(sources, target, options, progress)
     save_grove(grove, output)
+    saved = [f"Saved the grove as {quoted(output, 200)}."]
+    if options.save_oob and out_of_fold:
+        write_table(options.save_oob, out_of_fold)
+        saved.append(f"Saved the out-of-fold predictions as {quoted(options.save_oob, 200)}.")
     print(summarize_training(grove), flush=True)
-    print("", *table.notes, f"Saved the grove as {quoted(output, 200)}.", sep="\n", file=sys.stderr)
+    print("", *sources.table.notes, *saved, sep="\n", file=sys.stderr)
 
 
 def _unused_name(data: Path) -> Path:
     """A grove that the user did not name is never replaced."""
-    stem = Path(data.name.removesuffix(".gz")).stem
+    stem = "model" if data.name == "-" else Path(data.name.removesuffix(".gz")).stem
     names = (Path(f"{stem}{'' if count == 1 else f'-{count}'}.grv") for count in itertools.count(1))
     return next(name for name in names if not name.exists())

@@ -24,7 +24,7 @@ class _Notes(Progress):
 
 
 class _Bar(_Notes):
-    def __init__(self) -> None:
+    def __init__(self, prefix: str) -> None:
         from rich import progress
         from rich.console import Console
 
@@ -34,30 +34,31 @@ class _Bar(_Notes):
             progress.BarColumn(),
             progress.TimeElapsedColumn(),
         )
+        self._prefix = prefix
         self._bar = progress.Progress(*columns, console=Console(stderr=True), transient=True)
         self._task = self._bar.add_task("Reading the data", total=1.0)
         self._bar.start()
 
     def update(self, stage: str, fraction: float) -> None:
-        self._bar.update(self._task, description=stage, completed=fraction)
+        self._bar.update(self._task, description=self._prefix + stage, completed=fraction)
 
     def close(self) -> None:
         self._bar.stop()
 
 
 @contextmanager
-def training_progress() -> Iterator[Progress]:
+def training_progress(prefix: str = "") -> Iterator[Progress]:
     """Nothing may be written inside the block, since Ctrl-C ends the process without cleaning up.
 
     KeyboardInterrupt would wait for the other threads, and the compiler can swallow it.
     """
-    progress = _Bar() if sys.stderr.isatty() else _Notes()
+    progress = _Bar(prefix) if sys.stderr.isatty() else _Notes()
 
     def stop(*_: object) -> None:
         os.write(
             2, b"\r\x1b[2K\x1b[?25h" if isinstance(progress, _Bar) else b""
         )  # clear the bar, show the cursor
-        os.write(2, b"Stopped. Nothing was saved.\n")
+        os.write(2, b"Stopped.\n")
         os._exit(_INTERRUPTED)
 
     before = signal.signal(signal.SIGINT, stop)

@@ -9,17 +9,25 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.encoding import COUNTS, FLOATS
 from gpsserve.grove.grove import Grove, Preparation
-from gpsserve.grove.paths import Coefficients, Path
-from gpsserve.limits import MOST_COLUMNS, MOST_ELASTICITIES, MOST_FACTORS_IN_A_TERM, MOST_LEVELS, MOST_POINTS
-from gpsserve.metrics.catalog import Sample, measured_names
+from gpsserve.grove.paths import LARGEST_RESIDUALS, Bootstrap, Coefficients, Details, Path
+from gpsserve.limits import (
+    MOST_COLUMNS,
+    MOST_ELASTICITIES,
+    MOST_FACTORS_IN_A_TERM,
+    MOST_FOLDS,
+    MOST_LEVELS,
+    MOST_POINTS,
+)
+from gpsserve.metrics.catalog import Sample, measured_names, ranking_names
 from gpsserve.model.inputs import CategoryInput, Input, Level, Levels, NumberInput, Target
 from gpsserve.model.links import INVERSE_LINKS
 from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue, Term
 
 T = TypeVar("T")
+_MOST_PATHS = MOST_ELASTICITIES + 2  # with a refit and the blend
 
 
 def decode_grove(entries: dict[str, Any], name: str | None) -> Grove:
@@ -27,14 +35,18 @@ def decode_grove(entries: dict[str, Any], name: str | None) -> Grove:
     inputs = tuple(map(_input, _list(entries["inputs"], 0, MOST_COLUMNS)))
     terms = tuple(_term(factors, inputs) for factors in _typed(entries["terms"], list))
     samples = {key: _sample(sample) for key, sample in entries["samples"].items()}
+    fold_rows = tuple(map(_below, _list(entries["fold_rows"], 0, MOST_FOLDS)))
     measured = measured_names(target.classes is not None)
     paths = tuple(
-        _path(path, len(terms), list(samples), measured)
-        for path in _list(entries["paths"], 1, MOST_ELASTICITIES)
+        _path(path, len(terms), list(samples), measured, len(fold_rows))
+        for path in _list(entries["paths"], 1, _MOST_PATHS)
     )
     _require(entries["link"] in INVERSE_LINKS)
     _require(0 < _number(entries["cutoff"]) < 1)
-    _require(list(samples) in (["learn"], ["learn", "test"]))
+    _require(
+        list(samples) in (["learn"], ["learn", "test"], ["learn", "holdout"], ["learn", "test", "holdout"])
+    )
+    _require(entries["options"].get("by") in (None, *ranking_names(target.classes is not None)))
     _require_distinct([item.name for item in inputs])
     _require_distinct([path.name for path in paths])
     return Grove(
@@ -43,12 +55,15 @@ def decode_grove(entries: dict[str, Any], name: str | None) -> Grove:
         link=entries["link"],
         inputs=inputs,
         terms=terms,
+        term_means=_finite_floats(entries["term_means"], len(terms)),
         term_spreads=_finite_floats(entries["term_spreads"], len(terms)),
         paths=paths,
         samples=samples,
         preparation=_preparation(entries["preparation"]),
         options=_typed(entries["options"], dict),
         settings={_typed(key, str): _number(value) for key, value in entries["settings"].items()},
+        fold_rows=fold_rows,
+        command=tuple(_typed(word, str) for word in _typed(entries["command"], list)),
         name=name,
         cutoff=entries["cutoff"],
     )
@@ -167,33 +182,64 @@ def _sample(entry: dict[str, Any]) -> Sample:
     return Sample(entry["rows"], _number(entry["ssy"]))
 
 
-def _path(entry: dict[str, Any], term_count: int, samples: list[str], measured: list[str]) -> Path:
-    counts = np.frombuffer(_typed(entry["change_counts"], bytes), COUNTS)
-    terms = np.frombuffer(_typed(entry["changed_terms"], bytes), COUNTS)
+def _path(
+    entry: dict[str, Any], term_count: int, samples: list[str], measured: list[str], folds: int
+) -> Path:
     numbers = np.frombuffer(_typed(entry["numbers"], bytes), COUNTS)
-    points = len(counts)
-    _require(1 <= points == len(numbers) <= MOST_POINTS)
+    points = len(numbers)
+    _require(1 <= points <= MOST_POINTS)
     _require(numbers[0] >= 1 and numbers[-1] <= MOST_POINTS and (numbers[1:] > numbers[:-1]).all())
-    starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
-    _require(starts[-1] == len(terms) and (terms < term_count).all())
     _require(set(entry["standard_errors"]) <= set(measured))
+    _require(len(_typed(entry["fold_models"], list)) in (0, folds))
     return Path(
         name=_word(entry["name"]),
-        elasticity=_number(entry["elasticity"]),
+        elasticity=_optional_number(entry["elasticity"]),
         steps=_below(entry["steps"]),
-        coefficients=Coefficients(
-            _finite_floats(entry["constants"], points),
-            starts,
-            terms,
-            _finite_floats(entry["changed_values"], len(terms)),
-        ),
+        coefficients=_coefficients(entry, points, term_count),
         measured={
             sample: {name: _floats(entry["metrics"][sample][name], points) for name in measured}
             for sample in samples
         },
         standard_errors={name: _floats(values, points) for name, values in entry["standard_errors"].items()},
         numbers=range(1, points + 1) if numbers[-1] == points else tuple(numbers.tolist()),
+        details={
+            _below(item["point"]): _details(item, term_count, samples, measured, folds)
+            for item in _list(entry["details"], 0, points)
+        },
+        fold_models=tuple(_coefficients(fold, points, term_count) for fold in entry["fold_models"]),
     )
+
+
+def _term_positions(value: Any, term_count: int) -> Ints:
+    terms = np.frombuffer(_typed(value, bytes), COUNTS)
+    _require((terms < term_count).all())
+    return terms
+
+
+def _coefficients(entry: dict[str, Any], points: int, term_count: int) -> Coefficients:
+    counts = np.frombuffer(_typed(entry["change_counts"], bytes), COUNTS)
+    terms = _term_positions(entry["changed_terms"], term_count)
+    starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    _require(len(counts) == points and starts[-1] == len(terms))
+    values = _finite_floats(entry["changed_values"], len(terms))
+    return Coefficients(_finite_floats(entry["constants"], points), starts, terms, values)
+
+
+def _details(
+    entry: dict[str, Any], term_count: int, samples: list[str], measured: list[str], folds: int
+) -> Details:
+    _require(set(entry["folds"]) <= {"size", *measured} and set(entry["error_shares"]) <= set(samples))
+    by_fold = {name: _floats(values, folds) for name, values in entry["folds"].items()}
+    _require(not by_fold or (folds and np.isfinite(by_fold["size"]).all()))
+    shares = {
+        sample: _floats(values, len(LARGEST_RESIDUALS)) for sample, values in entry["error_shares"].items()
+    }
+    if (bounds := entry["bootstrap"]) is None:
+        return Details(by_fold, shares)
+    terms = _term_positions(bounds["terms"], term_count)
+    lows, highs, chosen = (_finite_floats(bounds[name], len(terms)) for name in ("lows", "highs", "chosen"))
+    low, high = _finite_floats(bounds["constant"], 2).tolist()
+    return Details(by_fold, shares, Bootstrap(terms, lows, highs, chosen, (low, high)))
 
 
 def _preparation(entry: dict[str, Any]) -> Preparation:
@@ -202,4 +248,5 @@ def _preparation(entry: dict[str, Any]) -> Preparation:
         left_out={_typed(name, str): _typed(reason, str) for name, reason in entry["left_out"].items()},
         dropped_rows={_typed(reason, str): _below(count) for reason, count in entry["dropped_rows"].items()},
         filled_values=_below(entry["filled_values"]),
+        gaps={_typed(name, str): _below(count) for name, count in entry["gaps"].items()},
     )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpsserve.grove.grove import Grove
-from gpsserve.grove.paths import Path
+from gpsserve.grove.paths import Bootstrap, Coefficients, Details, Path
 from gpsserve.model.inputs import Input, Levels, NumberInput
 from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue
 
@@ -25,6 +25,7 @@ def encode_grove(grove: Grove) -> dict[str, Any]:
         "cutoff": grove.cutoff,
         "inputs": [_input(item) for item in grove.inputs],
         "terms": [[_factor(factor, positions[factor.input]) for factor in term] for term in grove.terms],
+        "term_means": _packed(grove.term_means),
         "term_spreads": _packed(grove.term_spreads),
         "samples": {name: {"rows": sample.rows, "ssy": sample.ssy} for name, sample in grove.samples.items()},
         "paths": [_path(path) for path in grove.paths],
@@ -33,9 +34,12 @@ def encode_grove(grove: Grove) -> dict[str, Any]:
             "left_out": dict(preparation.left_out),
             "dropped_rows": dict(preparation.dropped_rows),
             "filled_values": preparation.filled_values,
+            "gaps": dict(preparation.gaps),
         },
         "options": dict(grove.options),
         "settings": dict(grove.settings),
+        "fold_rows": grove.fold_rows,
+        "command": grove.command,
     }
 
 
@@ -70,16 +74,45 @@ def _factor(factor: Factor, position: int) -> list[Any]:
 
 
 def _path(path: Path) -> dict[str, Any]:
-    coefficients = path.coefficients
     return {
         "name": path.name,
         "elasticity": path.elasticity,
         "steps": path.steps,
         "numbers": _packed(path.numbers, COUNTS),
+        **_coefficients(path.coefficients),
+        "metrics": {sample: _packed_metrics(metrics) for sample, metrics in path.measured.items()},
+        "standard_errors": _packed_metrics(path.standard_errors),
+        "details": [_details(number, path.details[number]) for number in sorted(path.details)],
+        "fold_models": [_coefficients(fold) for fold in path.fold_models],
+    }
+
+
+def _coefficients(coefficients: Coefficients) -> dict[str, bytes]:
+    return {
         "constants": _packed(coefficients.constants),
         "change_counts": _packed(np.diff(coefficients.starts), COUNTS),
         "changed_terms": _packed(coefficients.terms, COUNTS),
         "changed_values": _packed(coefficients.values),
-        "metrics": {sample: _packed_metrics(metrics) for sample, metrics in path.measured.items()},
-        "standard_errors": _packed_metrics(path.standard_errors),
+    }
+
+
+def _details(number: int, details: Details) -> dict[str, Any]:
+    return {
+        "point": number,
+        "folds": _packed_metrics(details.folds),
+        "error_shares": _packed_metrics(details.error_shares),
+        "bootstrap": _bootstrap(details.bootstrap) if details.bootstrap else None,
+    }
+
+
+def _bootstrap(bounds: Bootstrap) -> dict[str, bytes]:
+    figures: dict[str, ArrayLike] = {
+        "lows": bounds.lows,
+        "highs": bounds.highs,
+        "chosen": bounds.chosen,
+        "constant": bounds.constant,
+    }
+    return {
+        "terms": _packed(bounds.terms, COUNTS),
+        **{name: _packed(values) for name, values in figures.items()},
     }

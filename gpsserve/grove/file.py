@@ -17,6 +17,7 @@ from gpsserve.limits import MOST_GROVE_BYTES
 FORMAT_VERSION = 1
 _FORMAT = "gpsserve-grove"
 _SIGNATURE = msgpack.packb("format") + msgpack.packb(_FORMAT)
+_LONGEST_MAP_HEADER = 5
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _FEWEST_BYTES_A_CONTAINER = 3  # the level ["a", ["a"]] is two in six bytes
 _OVER_LIMIT = f"larger than the limit of {MOST_GROVE_BYTES >> 20} MiB"
@@ -50,7 +51,7 @@ def load_grove(path: FilePath) -> Grove:
 
 
 def unpack(content: bytes, name: str | None = None, shown: str = "The content") -> Grove:
-    if not content.startswith(_SIGNATURE, 1):  # the first byte is the map's length
+    if _SIGNATURE not in content[: _LONGEST_MAP_HEADER + len(_SIGNATURE)]:
         raise GroveError(f"{shown} is not a gpsserve grove, or is damaged. `gpsserve train` writes one.")
     if hashlib.sha256(memoryview(content)[:-_CHECKSUM_BYTES]).digest() != content[-_CHECKSUM_BYTES:]:
         raise _damaged(shown, "it was cut short or changed after it was saved")

@@ -1,6 +1,5 @@
 """The lists of points that `show --table` gives."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -36,10 +35,3 @@ def _selected(grove: Grove, selectors: list[Selector]) -> list[Point]:
         with suppress(SelectionError):
             points.append(select(grove, selector))
     return points or [select(grove, selectors[0])]
-
-
-LISTINGS: dict[str, Callable[[Grove, Selector], list[Point]]] = {
-    "sizes": best_of_each_size,
-    "paths": best_of_each_path,
-    "points": every_point,
-}

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpsserve.arrays import Bools
-from gpsserve.errors import SelectionError, printable, quoted
+from gpsserve.errors import SelectionError, quoted
 from gpsserve.grove.grove import Grove, Point
-from gpsserve.grove.paths import Path
-from gpsserve.metrics.catalog import METRICS, loss_name, measured_equivalent, metric_names
+from gpsserve.grove.paths import BLEND, Path, path_name
+from gpsserve.metrics.catalog import METRICS, loss_name, measured_equivalent, ranking_names
 
 _MOST_NUMBERS_SHOWN = 20
 _ACCEPTED: dict[type, tuple[Any, str]] = {
@@ -31,11 +31,13 @@ class Selector:
     """With nothing set, it selects the optimal point."""
 
     elasticity: float | None = _choice(float, "E", "Look only at the path with this elasticity.")
-    path: str | None = _choice(str, "NAME", "Look only at this path: compact, lasso, ridged-lasso, ridge.")
+    path: str | None = _choice(
+        str, "NAME", "Look only at this path: compact, lasso, ridged-lasso, ridge, blend."
+    )
     point: int | None = _choice(int, "N", "Take this point of the path, counted from 1.")
     size: int | None = _choice(int, "K", "Take the best point with at most K coefficients.")
     by: str | None = _choice(str, "METRIC", "The metric that says which point is best, such as mad or bic.")
-    sample: str | None = _choice(str, "learn|test", "The sample that the metric is read on.")
+    sample: str | None = _choice(str, "learn|test|holdout", "The sample that the metric is read on.")
     one_se: bool = _choice(bool, "", "Take the earliest point within one standard error of the best.", False)
 
     def __post_init__(self) -> None:
@@ -60,7 +62,8 @@ def select(grove: Grove, selector: Selector) -> Point:
     paths = matching_paths(grove, selector)
     if selector.point is not None:
         return _numbered_point(grove, paths, selector)
-    if grove.is_one_point and selector == Selector():
+    names_only_a_path = selector == Selector(elasticity=selector.elasticity, path=selector.path)
+    if names_only_a_path and len(paths) == len(paths[0].numbers) == 1:
         return Point(grove, paths[0], paths[0].numbers[0])
     rule = criterion(grove, selector)
     ranked = [best for path in paths if (best := _best_on_path(grove, path, rule, selector.size))]
@@ -77,11 +80,12 @@ def criterion(grove: Grove, selector: Selector) -> Criterion:
         raise SelectionError(
             f"This grove has no {quoted(sample)} sample. Use --sample {' or '.join(grove.samples)}."
         )
-    if selector.by is None and sample is None and not tested:
-        limit = None if grove.is_one_point else (grove.samples["learn"].rows - 1) // 2
-        return Criterion("bic", "learn", limit)
-    metric = loss_name(grove.binary) if selector.by is None else selector.by.lower().replace("-", "_")
-    usable = [name for name in metric_names(grove.binary) if METRICS[name].direction]
+    by = grove.options.get("by") if selector.by is None else selector.by
+    if by is None and sample is None and not tested:
+        smallest = min(int(path.coefficients.sizes.min()) for path in matching_paths(grove, selector))
+        return Criterion("bic", "learn", max((grove.samples["learn"].rows - 1) // 2, smallest))
+    metric = loss_name(grove.binary) if by is None else by.lower().replace("-", "_")
+    usable = ranking_names(grove.binary)
     if metric not in usable:
         raise SelectionError(
             f"This grove's points cannot be ranked by {quoted(selector.by)}. Use {', '.join(usable)}."
@@ -96,6 +100,14 @@ def matching_paths(grove: Grove, selector: Selector) -> list[Path]:
         for path in grove.paths
         if name in (None, path.name) and selector.elasticity in (None, path.elasticity)
     ]
+    if name is None:  # a path that is made from the others is never taken unasked
+        plain = [path for path in paths if path.name != BLEND]
+        named_so = [
+            path
+            for path in plain
+            if selector.elasticity is not None and path.name == path_name(selector.elasticity)
+        ]
+        paths = named_so or plain or paths
     if not paths:
         asked = [] if name is None else [f"the name {quoted(selector.path)}"]
         asked += [] if selector.elasticity is None else [f"elasticity {float(selector.elasticity):g}"]
@@ -104,7 +116,9 @@ def matching_paths(grove: Grove, selector: Selector) -> list[Path]:
 
 
 def _path_list(grove: Grove) -> str:
-    return ", ".join(f"{printable(path.name)} ({path.elasticity:g})" for path in grove.paths)
+    return ", ".join(
+        path.name + ("" if path.elasticity is None else f" ({path.elasticity:g})") for path in grove.paths
+    )
 
 
 def _numbered_point(grove: Grove, paths: list[Path], selector: Selector) -> Point:

@@ -10,7 +10,7 @@ from gpsserve.arrays import Floats, Ints
 
 @dataclass(frozen=True)
 class Sample:
-    """Facts about the learn or test rows. Weights count as if scaled to a mean of 1."""
+    """Facts about the rows of one sample. Weights count as if scaled to a mean of 1."""
 
     rows: int
     ssy: float
@@ -23,6 +23,11 @@ class Fit:
     sample: Sample
     sizes: Ints
     measured: Mapping[str, Floats]
+    has_intercept: bool = True
+
+    @property
+    def parameters(self) -> Ints:
+        return self.sizes + int(self.has_intercept)
 
     @property
     def binary(self) -> bool:
@@ -58,11 +63,10 @@ def _misfit(fit: Fit) -> Floats:
     return _deviance(fit) if fit.binary else fit.sample.rows * np.log(fit.measured["mse"])
 
 
-def corrected_aic(misfit: Floats | float, rows: int, sizes: Ints | int) -> Floats:
+def corrected_aic(misfit: Floats | float, rows: int, parameters: Ints | int) -> Floats:
     """Give infinity where there are too few rows for the parameters."""
-    parameters = np.add(sizes, 1.0)
     with np.errstate(divide="ignore"):
-        return misfit + 2 * parameters * rows / np.maximum(rows - parameters - 1, 0)
+        return misfit + 2.0 * parameters * rows / np.maximum(rows - parameters - 1, 0)
 
 
 METRICS = {
@@ -74,12 +78,15 @@ METRICS = {
     "r2_norm": Metric("R-squared norm", 1),
     "ssy": Metric("SSY", 0, lambda fit: np.full(len(fit.sizes), fit.sample.ssy)),
     "sse": Metric("SSE", -1, _sse),
-    "aic": Metric("AIC", -1, lambda fit: _misfit(fit) + 2.0 * (fit.sizes + 1), is_criterion=True),
+    "aic": Metric("AIC", -1, lambda fit: _misfit(fit) + 2.0 * fit.parameters, is_criterion=True),
     "aicc": Metric(
-        "AICc", -1, lambda fit: corrected_aic(_misfit(fit), fit.sample.rows, fit.sizes), is_criterion=True
+        "AICc",
+        -1,
+        lambda fit: corrected_aic(_misfit(fit), fit.sample.rows, fit.parameters),
+        is_criterion=True,
     ),
     "bic": Metric(
-        "BIC", -1, lambda fit: _misfit(fit) + np.log(fit.sample.rows) * (fit.sizes + 1), is_criterion=True
+        "BIC", -1, lambda fit: _misfit(fit) + np.log(fit.sample.rows) * fit.parameters, is_criterion=True
     ),
     "deviance": Metric("deviance", -1, _deviance),
     "cross_entropy": Metric("cross-entropy", -1, binary_only=True),
@@ -91,6 +98,10 @@ METRICS = {
 
 def metric_names(binary: bool) -> list[str]:
     return [name for name, metric in METRICS.items() if binary or not metric.binary_only]
+
+
+def ranking_names(binary: bool) -> list[str]:
+    return [name for name in metric_names(binary) if METRICS[name].direction]
 
 
 def measured_names(binary: bool) -> list[str]:

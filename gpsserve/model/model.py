@@ -29,7 +29,7 @@ class Origin:
     grove: str | None  # the file's stem; None for a grove that was not read from a file
     family: str
     path: str
-    elasticity: float
+    elasticity: float | None
     point: int
     rows: Mapping[str, int]  # by sample
     metrics: Mapping[str, Mapping[str, float | None]]  # by sample, then by metric
@@ -47,6 +47,7 @@ class Model:
     constant: float
     origin: Origin
     cutoff: float = 0.5
+    term_means: tuple[float, ...] = ()  # on the learn rows; no score depends on them
 
     @cached_property
     def numbers(self) -> tuple[NumberInput, ...]:

@@ -1,6 +1,8 @@
 """Matching column names, whatever their order and letter case."""
 
+import csv
 import difflib
+import io
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -67,6 +69,13 @@ def nearest(name: str, candidates: Iterable[str]) -> str | None:
     by_folded = {folded(candidate): candidate for candidate in candidates}
     matches = difflib.get_close_matches(folded(name), by_folded, n=1, cutoff=0.5)
     return by_folded[matches[0]] if matches else None
+
+
+def as_list(names: Iterable[str]) -> str:
+    """Write names as a list option takes them: separated by commas, and quoted where need be."""
+    line = io.StringIO()
+    csv.writer(line).writerow(names)
+    return line.getvalue().removesuffix("\r\n")
 
 
 def made_distinct(names: Iterable[str]) -> list[str]:

@@ -1,17 +1,53 @@
-"""What `train` and `show` print."""
-
-from collections.abc import Sequence
-from typing import Any
+"""The summaries that `train` and `show` print."""
 
 from gpsserve.errors import listed, quoted
 from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.listings import best_of_each_path
-from gpsserve.grove.selection import Criterion, Selector, criterion, select
-from gpsserve.metrics.catalog import METRICS, loss_name
+from gpsserve.grove.paths import BLEND
+from gpsserve.grove.selection import Selector, criterion, select
+from gpsserve.metrics.catalog import METRICS
 from gpsserve.report.layout import aligned, counted, figure
+from gpsserve.report.points import (
+    CONSTANT,
+    bootstrap_bounds,
+    describe_criterion,
+    describe_point,
+    entry_order,
+    tabulate_points,
+)
 
 
-def describe_run(grove: Grove, *more: tuple[str, str]) -> str:
+def summarize_training(grove: Grove, most_terms: int = 25) -> str:
+    optimal, rule = select(grove, Selector()), criterion(grove, Selector())
+    paths = tabulate_points(best_of_each_path(grove, Selector()), rule, optimal)
+    if any(path.name == BLEND for path in grove.paths):
+        blend = select(grove, Selector(path=BLEND))
+        value = f"{rule.sample} {METRICS[rule.metric].label} {figure(blend.metric(rule.sample, rule.metric))}"
+        paths += f"\n  Their mean, --path {BLEND}, has {counted(blend.size, 'coefficient')} and {value}."
+    return "\n\n".join(
+        [
+            _describe_run(grove),
+            f"Best point of each path, by {describe_criterion(rule)}\n{paths}",
+            f"Optimal model (*): {describe_point(optimal)}\n{_tabulate_coefficients(optimal, most_terms)}",
+        ]
+    )
+
+
+def summarize_point(grove: Grove, selector: Selector) -> str:
+    point = select(grove, selector)
+    lines = [("Model", describe_point(point))]
+    if selector.point is None and len(point.path.numbers) > 1:
+        within = ", the earliest within one standard error of the best" if selector.one_se else ""
+        lines.append(("Chosen by", describe_criterion(criterion(grove, selector)) + within))
+    if grove.binary and grove.cutoff != Grove.cutoff:
+        lines.append(("Cutoff", f"{grove.cutoff:g}"))
+    lines.append(("Fingerprint", point.model().fingerprint))
+    return "\n\n".join(
+        [_describe_run(grove, *lines), _tabulate_coefficients(point), _tabulate_metrics(point)]
+    )
+
+
+def _describe_run(grove: Grove, *more: tuple[str, str]) -> str:
     preparation, event = grove.preparation, grove.target.event
     target = f"{grove.target.name} ({grove.family} family)"
     lines = [
@@ -33,106 +69,55 @@ def describe_run(grove: Grove, *more: tuple[str, str]) -> str:
 
 
 def _describe_rows(grove: Grove) -> str:
-    rows, folds, weight = grove.rows, int(grove.settings.get("folds", 0)), grove.options.get("weight")
-    if folds:
-        text = f"{rows['learn']:,}, with {folds}-fold cross-validation as the test"
-    elif "test" in rows:
-        text = f"{rows['learn']:,} learn, {rows['test']:,} test"
+    rows = grove.rows
+    parts = [f"{rows['learn']:,} learn"]
+    if grove.fold_rows:
+        parts.append(f"tested by {len(grove.fold_rows):,}-fold cross-validation")
     else:
-        text = f"{rows['learn']:,} learn, no test sample"
-    return text if weight is None else f"{text}; weighted by {quoted(weight)}"
+        parts.append(f"{rows['test']:,} test" if "test" in rows else "no test sample")
+    parts += [f"{rows['holdout']:,} holdout"] if "holdout" in rows else []
+    notes = {"weight": "weighted by", "group": "grouped by"}
+    said = [
+        f"{words} {quoted(grove.options[name])}" for name, words in notes.items() if grove.options.get(name)
+    ]
+    return "; ".join([", ".join(parts), *said])
 
 
-def describe_criterion(rule: Criterion) -> str:
-    limit = (
-        ""
-        if rule.size_limit is None
-        else f" among points of at most {counted(rule.size_limit, 'coefficient')}"
+def _tabulate_coefficients(point: Point, most: int | None = None) -> str:
+    """List the terms from the most important down, and then any that only resamples chose."""
+    model, bounds = point.model(), bootstrap_bounds(point)
+    columns = zip(model.term_names, model.coefficients, point.importances(), entry_order(point), strict=True)
+    terms = sorted(columns, key=lambda term: -term[2])
+    rows = [
+        [name, figure(value), f"{importance:.1f}", str(entry)]
+        for name, value, importance, entry in terms[:most]
+    ]
+    rows = [
+        ["Term", "Coefficient", "Importance", "Entered"],
+        [CONSTANT, figure(model.constant), "", ""],
+        *rows,
+    ]
+    notes = (
+        [f"... and {len(terms) - most:,} more, which `gpsserve show` lists"]
+        if most and len(terms) > most
+        else []
     )
-    return f"{rule.sample} {METRICS[rule.metric].label}{limit}"
+    if bounds:
+        *names, constant = bounds
+        rows += [[name, "0", "", ""] for name in names[len(terms) :] if most is None]
+        rows[0] += ["Low", "High", "Chosen"]
+        for place, row in enumerate(rows[1:]):
+            low, high, share = bounds[row[0] if place else constant]
+            row += [figure(low), figure(high), f"{share:.0%}" if place else ""]
+        options = point.grove.options
+        notes.append(
+            f"Bounds at confidence {options.get('confidence')}, from {options.get('bootstrap')} resamples."
+        )
+    return "\n".join([aligned(rows), *(aligned([[note]]) for note in notes)])
 
 
-def tabulate_points(points: Sequence[Point], rule: Criterion, marked: Point | None) -> str:
-    grove = points[0].grove
-    last_sample = list(grove.samples)[-1]
-    shown = [(sample, loss_name(grove.binary)) for sample in grove.samples]
-    shown = list(
-        dict.fromkeys([*shown, (last_sample, "roc" if grove.binary else "r2"), (rule.sample, rule.metric)])
-    )
-    headings = [f"{sample.title()} {METRICS[metric].label}" for sample, metric in shown]
-    rows = [["  Path", "Elasticity", "Point", "Size", *headings]]
-    for point in points:
-        mark = "*" if marked and point.path is marked.path and point.number == marked.number else " "
-        facts = [
-            f"{mark} {point.path.name}",
-            f"{point.path.elasticity:g}",
-            str(point.number),
-            f"{point.size:,}",
-        ]
-        rows.append([*facts, *(figure(point.metric(*column)) for column in shown)])
-    return aligned(rows, indent="")
-
-
-def describe_point(point: Point) -> str:
-    path = f"{point.path.name} path (elasticity {point.path.elasticity:g})"
-    return f"{path}, point {point.number}, {counted(point.size, 'coefficient')}"
-
-
-def tabulate_coefficients(point: Point, most: int | None = None) -> str:
-    """List the terms from the most important down."""
-    model = point.model()
-    terms = sorted(
-        zip(model.term_names, model.coefficients, point.importances(), strict=True), key=lambda t: -t[2]
-    )
-    rows = [["Term", "Coefficient", "Importance"], ["(constant)", figure(model.constant), ""]]
-    rows += [[name, figure(value), f"{importance:.1f}"] for name, value, importance in terms[:most]]
-    hidden = len(terms) - len(terms[:most])
-    return aligned(rows) + (f"\n  ... and {hidden:,} more, which `gpsserve show` lists" if hidden else "")
-
-
-def tabulate_metrics(point: Point) -> str:
+def _tabulate_metrics(point: Point) -> str:
     metrics = point.model().origin.metrics
     rows = [["Metric", *(sample.title() for sample in metrics)]]
     rows += [[name, *(figure(values[name]) for values in metrics.values())] for name in metrics["learn"]]
     return aligned(rows)
-
-
-def point_as_json(point: Point) -> dict[str, Any]:
-    model = point.model()
-    origin = model.origin
-    return {
-        "target": model.target.name,
-        "family": origin.family,
-        **({} if model.target.event is None else {"event": model.target.event}),
-        "path": origin.path,
-        "elasticity": origin.elasticity,
-        "point": origin.point,
-        "size": point.size,
-        "fingerprint": model.fingerprint,
-        "constant": model.constant,
-        "coefficients": dict(zip(model.term_names, model.coefficients, strict=True)),
-        "rows": origin.rows,
-        "metrics": origin.metrics,
-    }
-
-
-def summarize_training(grove: Grove, most_terms: int = 25) -> str:
-    optimal, rule = select(grove, Selector()), criterion(grove, Selector())
-    paths = tabulate_points(best_of_each_path(grove, Selector()), rule, optimal)
-    return "\n\n".join(
-        [
-            describe_run(grove),
-            f"Best point of each path, by {describe_criterion(rule)}\n{paths}",
-            f"Optimal model (*): {describe_point(optimal)}\n{tabulate_coefficients(optimal, most_terms)}",
-        ]
-    )
-
-
-def summarize_point(grove: Grove, selector: Selector) -> str:
-    point = select(grove, selector)
-    lines = [("Model", describe_point(point))]
-    if selector.point is None:
-        within = ", the earliest within one standard error of the best" if selector.one_se else ""
-        lines.append(("Chosen by", describe_criterion(criterion(grove, selector)) + within))
-    lines.append(("Fingerprint", point.model().fingerprint))
-    return "\n\n".join([describe_run(grove, *lines), tabulate_coefficients(point), tabulate_metrics(point)])

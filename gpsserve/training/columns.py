@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gpsserve.arrays import Floats
+from gpsserve.model.values import level_text
 from gpsserve.tables.table import Labels, Table
 
 
@@ -21,6 +22,9 @@ class Column:
     @cached_property
     def labels(self) -> Labels:
         return self.table.labels(self.position)
+
+    def text(self, row: int) -> str:
+        return level_text(self.labels.values[self.labels.codes[row]])
 
     def numbers(self) -> Floats:
         return self.table.numbers([self.position])[0].astype(np.float64)

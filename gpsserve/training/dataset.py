@@ -8,85 +8,101 @@ import numpy as np
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.families.family import Family
-from gpsserve.limits import MOST_COLUMNS
-from gpsserve.model.inputs import MISSING, Target
-from gpsserve.model.values import level_text
+from gpsserve.model.inputs import Target
+from gpsserve.tables.conditions import matching_rows
 from gpsserve.tables.sources import vector_table
 from gpsserve.tables.table import Table
-from gpsserve.training.columns import Column, name_order
-from gpsserve.training.levels import learn_levels
+from gpsserve.training.columns import Column
+from gpsserve.training.marks import HOLDOUT, LEARN, TEST, Marks, read_marks
+from gpsserve.training.option_checks import check_against_family
 from gpsserve.training.options import Options
+from gpsserve.training.predictors import Predictors, read_predictors
+from gpsserve.training.stacked import StackedTable
 from gpsserve.training.target import read_outcome, read_weights
-
-# Text with this many values, and this many for each row that has one, is a name or an ID.
-_ID_VALUES = 5
-_ID_SHARE = 0.9
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`numbers` and `categories` hold every row of the table; the other arrays only the kept `rows`."""
+    """`predictors` holds every row of the table; the other arrays only the kept `rows`."""
 
     target: Target
     family: Family
-    weight_name: str | None
+    role_names: dict[str, str]  # from option to column
     rows: Ints
     observed: Floats
     weights: Floats
-    predictors: list[str]
-    number_names: list[str]
-    numbers: Floats
-    has_gaps: Bools  # for each column of numbers
-    categories: dict[str, Column]
-    left_out: dict[str, str]
-    dropped_rows: dict[str, int]
-
-    def number_columns(self, with_gaps: bool) -> Ints:
-        chosen = np.flatnonzero(self.has_gaps == with_gaps).tolist()
-        return np.array(sorted(chosen, key=lambda column: name_order(self.number_names[column])), np.intp)
+    marks: Marks
+    predictors: Predictors
+    dropped_rows: dict[str, int]  # by reason
+    gaps: dict[str, int]  # under `--missing drop`, the rows that miss each predictor
 
 
-def read_dataset(table: Table, target: Any, options: Options) -> Dataset:
-    target_column = _column(table, target, "target")
-    weight_column = None if options.weight is None else _column(table, options.weight, "weight")
-    if weight_column == target_column:
-        raise OptionError(f"{quoted(target_column.name)} cannot be both --target and --weight.")
-    roles = {"target": target_column} | ({"weight": weight_column} if weight_column else {})
-    positions = _predictor_positions(table, roles, options)
-    weights = read_weights(weight_column) if weight_column else np.ones(table.row_count)
-    outcome = read_outcome(target_column, weights, options)
+def read_dataset(table: Table, test_table: Table | None, target: Any, options: Options) -> Dataset:
+    roles = np.full(table.row_count, LEARN)
+    if test_table is not None:
+        table, roles = StackedTable(table, test_table), np.append(roles, np.full(test_table.row_count, TEST))
+    columns = _role_columns(table, target, options)
+    chosen = matching_rows(table, options.where)
+    weights = read_weights(columns["weight"], chosen) if "weight" in columns else chosen.astype(np.float64)
+    marks = read_marks(columns, roles, weights > 0)
+    # What the holdout rows hold must settle nothing, not even a column's kind or the event.
+    deciding = (weights > 0) & (marks.roles != HOLDOUT)
+    weights /= weights[deciding].max(initial=0.0) or 1.0
+    outcome = read_outcome(columns["target"], weights, deciding, options)
+    check_against_family(options, outcome.family, outcome.target)
+    deciding_rows = np.flatnonzero(deciding & ~np.isnan(outcome.observed))
+    predictors = read_predictors(table, columns, deciding_rows, options)
 
-    reasons = {"with no target": np.isnan(outcome.observed), "of weight 0": weights == 0}
-    usable = np.flatnonzero(~np.logical_or.reduce(list(reasons.values())))
-    number_positions, categories, left_out = _sort_predictors(table, positions, usable, options)
-    numbers = table.numbers(number_positions) if number_positions else np.empty((0, table.row_count))
-    has_gaps = np.isnan(numbers.min(axis=1))
+    reasons = {
+        "outside --where": ~chosen,
+        "with no target": np.isnan(outcome.observed),
+        "of weight 0": weights == 0,
+    }
+    gaps = {}
     if options.missing == "drop":
-        reasons["with a missing predictor"] = _incomplete(numbers[has_gaps], categories, usable, options)
+        usable, incomplete = ~np.logical_or.reduce(list(reasons.values())), np.zeros(table.row_count, bool)
+        for name, missing in predictors.gaps(deciding_rows, options.case):
+            gaps[name] = int(np.count_nonzero(missing & usable))
+            incomplete |= missing
+        reasons["with a missing predictor"] = incomplete
     rows, dropped_rows = _keep_rows(reasons)
     return Dataset(
         target=outcome.target,
         family=outcome.family,
-        weight_name=weight_column.name if weight_column else None,
+        role_names={role: column.name for role, column in columns.items()},
         rows=rows,
         observed=outcome.observed[rows],
         weights=weights[rows],
-        predictors=[table.names[position] for position in positions],
-        number_names=[table.names[position] for position in number_positions],
-        numbers=numbers,
-        has_gaps=has_gaps,
-        categories=categories,
-        left_out=left_out,
+        marks=marks.of(rows),
+        predictors=predictors,
         dropped_rows=dropped_rows,
+        gaps={name: count for name, count in gaps.items() if count},
     )
+
+
+def _role_columns(table: Table, target: Any, options: Options) -> dict[str, Column]:
+    if target is None:
+        raise OptionError("The target must be a column's name or a vector, not None.")
+    given = {
+        "target": target,
+        "weight": options.weight,
+        "group": options.group,
+        "fold-column": options.fold_column,
+        "partition-column": options.partition_column,
+    }
+    columns = {role: _column(table, value, role) for role, value in given.items() if value is not None}
+    for role, column in columns.items():
+        if role != "target" and column == columns["target"]:
+            raise OptionError(f"{quoted(column.name)} cannot be both --target and --{role}.")
+    return columns
 
 
 def _column(table: Table, given: Any, role: str) -> Column:
     """Find a column by its name, or make one of a vector."""
-    if given is None:
-        raise OptionError(f"The {role} must be a column's name or a vector, not None.")
     if np.isscalar(given):
         return Column(table, *table.columns.require([str(given)]))
+    if isinstance(table, StackedTable):
+        raise OptionError(f"With --test-file, --{role} must be a column's name, and not a vector.")
     name = role
     while table.columns.find(name) is not None:
         name += "_"
@@ -96,69 +112,6 @@ def _column(table: Table, given: Any, role: str) -> Column:
             f"The {role} has {vector.row_count:,} values, and {table.source} {table.row_count:,} rows."
         )
     return Column(vector, 0)
-
-
-def _predictor_positions(table: Table, roles: dict[str, Column], options: Options) -> list[int]:
-    # A vector named like a column was made from it, so that column is no predictor either.
-    taken = {table.columns.find(column.name): role for role, column in roles.items()}
-    barred = {*taken, *table.columns.require(options.exclude)}
-    offered = (
-        range(len(table.names)) if options.predictors is None else table.columns.require(options.predictors)
-    )
-    for position, role in taken.items():
-        if options.predictors is not None and position in offered:
-            raise OptionError(f"{quoted(roles[role].name)} is the {role}, so it cannot be in --predictors.")
-    positions = [position for position in dict.fromkeys(offered) if position not in barred]
-    if not positions:
-        raise DataError(
-            f"No column of {table.source} is left to predict {quoted(roles['target'].name)} from."
-        )
-    if len(positions) > MOST_COLUMNS:
-        raise DataError(f"There are {len(positions):,} predictors, and the limit is {MOST_COLUMNS:,}.")
-    return positions
-
-
-def _sort_predictors(
-    table: Table, positions: list[int], rows: Ints, options: Options
-) -> tuple[list[int], dict[str, Column], dict[str, str]]:
-    """Tell numbers from categories and from columns that cannot predict."""
-    declared = set(table.columns.require(options.categorical))
-    inferred = [position for position in positions if position not in declared]
-    kinds = dict(zip(inferred, table.kinds(inferred), strict=True))
-    numbers, categories, left_out = [], {}, {}
-    for position in positions:
-        kind = kinds.get(position)
-        if kind == "number":
-            numbers.append(position)
-        elif kind == "date":
-            left_out[table.names[position]] = "dates"
-        else:
-            column = Column(table, position)
-            if kind == "text" and _nearly_distinct(column, rows):
-                left_out[table.names[position]] = "nearly all distinct"
-            else:
-                categories[table.names[position]] = column
-    return numbers, categories, left_out
-
-
-def _nearly_distinct(column: Column, rows: Ints) -> bool:
-    labels = column.labels
-    counts = np.bincount(labels.codes[rows], minlength=len(labels.values))
-    counts = counts[[bool(level_text(value)) for value in labels.values]]
-    return bool(np.count_nonzero(counts) >= max(_ID_VALUES, _ID_SHARE * counts.sum()))
-
-
-def _incomplete(numbers: Floats, categories: dict[str, Column], rows: Ints, options: Options) -> Bools:
-    """Mark the rows that miss a predictor. A column with no value at all is left out, and costs no rows."""
-    gaps = list(np.isnan(numbers))
-    for column in categories.values():
-        _, codes = learn_levels(column, rows, np.ones(len(rows)), options.case)
-        gaps.append(codes == MISSING)
-    incomplete = np.zeros(numbers.shape[1], bool)
-    for missing in gaps:
-        if not missing[rows].all():
-            incomplete |= missing
-    return incomplete
 
 
 def _keep_rows(reasons: dict[str, Bools]) -> tuple[Ints, dict[str, int]]:

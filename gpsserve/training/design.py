@@ -1,17 +1,19 @@
 """The training columns: which term each is, and their values laid out for the engine."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
-from gpsserve.errors import DataError, listed, quoted
+from gpsserve.errors import DataError, OptionError, listed, quoted
 from gpsserve.model.evaluation import TermEvaluator
 from gpsserve.model.inputs import Input, NumberInput
-from gpsserve.model.terms import NumberValue, Term
+from gpsserve.model.terms import Comparison, NumberValue, Term
 from gpsserve.training.dataset import Dataset
 from gpsserve.training.matrices.standardizing import Scaling, Standardizer, gather
-from gpsserve.training.medians import medians
 from gpsserve.training.options import Options
 from gpsserve.training.partition import Partition
+from gpsserve.training.quantiles import quantiles
 from gpsserve.training.terms.plain import propose_plain_terms
 from gpsserve.training.threads import Threads, spans
 
@@ -28,8 +30,9 @@ class Design:
         self._threads = threads
         self._filled = options.missing != "drop"
         self._learn = np.flatnonzero(partition.is_learn)
-        self._complete = data.number_columns(with_gaps=False)
-        self._plain = propose_plain_terms(data, self._learn, options)
+        prepared = data.predictors.has_gaps | bool(options.cap)
+        self._complete = data.predictors.in_name_order(~prepared)
+        self._plain = propose_plain_terms(data, data.predictors.in_name_order(prepared), self._learn, options)
         self.column_count = len(self._complete) + len(self._plain.terms)
         self.filled_values = self._plain.filled_values
 
@@ -41,7 +44,9 @@ class Design:
 
         def lay_out_span(columns: slice) -> Scaling:
             if columns.start < first_plain:
-                return standardizer.lay_out(data.numbers, self._complete[columns], data.rows, out[columns])
+                return standardizer.lay_out(
+                    data.predictors.numbers, self._complete[columns], data.rows, out[columns]
+                )
             terms = plain.terms[columns.start - first_plain : columns.stop - first_plain]
             read = np.unique([input_rows[factor.input] for term in terms for factor in term])
             is_number = read < len(numbers)
@@ -64,8 +69,27 @@ class Design:
 
     def term(self, column: int) -> Term:
         if column < len(self._complete):
-            return (NumberValue(self._data.number_names[self._complete[column]]),)
+            return (NumberValue(self._data.predictors.number_names[self._complete[column]]),)
         return self._plain.terms[column - len(self._complete)]
+
+    def columns_of(self, items: Sequence[str], option: str, with_flags: bool = True) -> Ints:
+        """Give the columns of the predictors that an option lists, with or without their missing flags."""
+        predictors = self._data.predictors
+        names = set(predictors.lists.names(items))
+        if not names:
+            return np.empty(0, np.intp)
+        terms = [(column, self.term(column)[0]) for column in range(self.column_count)]
+        found = [(column, factor) for column, factor in terms if factor.input in names]
+        usable = {factor.input for _, factor in found}
+        for item in items:
+            if usable.isdisjoint(predictors.lists.names([item])):
+                raise OptionError(
+                    f"{option} names {quoted(item)}, which is not a usable predictor. "
+                    "Check --predictors and --exclude, or take it out."
+                )
+        return np.array(
+            [column for column, factor in found if with_flags or not isinstance(factor, Comparison)]
+        )
 
     def inputs(self, columns: Ints) -> list[Input]:
         """Give the inputs that these columns read."""
@@ -73,7 +97,8 @@ class Design:
         numbers = self._complete[columns[columns < len(self._complete)]]
         fills = self._medians(numbers) if self._filled else [None] * len(numbers)
         complete = [
-            NumberInput(data.number_names[j], fill) for j, fill in zip(numbers.tolist(), fills, strict=True)
+            NumberInput(data.predictors.number_names[j], fill)
+            for j, fill in zip(numbers.tolist(), fills, strict=True)
         ]
         plain_columns = columns[columns >= len(self._complete)].tolist()
         read = {factor.input for column in plain_columns for factor in self.term(column)}
@@ -92,7 +117,7 @@ class Design:
         ]
         constant += [item.name for item in self._plain.inputs if item.name not in varying]
         return (
-            self._data.left_out
+            self._data.predictors.left_out
             | dict.fromkeys(self._plain.empty, "empty")
             | dict.fromkeys(constant, "constant")
         )
@@ -103,14 +128,14 @@ class Design:
         def span_medians(columns: slice) -> Floats:
             values = np.empty((columns.stop - columns.start, len(rows)))
             gather(
-                self._data.numbers,
+                self._data.predictors.numbers,
                 numbers[columns],
                 rows,
                 np.arange(len(rows)),
                 np.zeros(len(values)),
                 values,
             )
-            return medians(values, weights)
+            return quantiles(values, weights, [0.5])[0]
 
         return [
             m for part in self._threads.map(span_medians, self._spans(0, len(numbers))) for m in part.tolist()

@@ -14,6 +14,10 @@ from gpsserve.model.values import level_text
 Reader = Callable[[Any], Any]
 
 
+class Uses(list[str]):
+    """The texts given to one option, used several times on a command line."""
+
+
 def _as_number(value: Any) -> float:
     try:
         return math.nan if isinstance(value, bool) else float(value)
@@ -41,28 +45,51 @@ def number_between(low: float, high: float) -> Reader:
 
 
 def or_auto(reader: Reader) -> Reader:
-    def read(value: Any) -> Any:
-        try:
-            return None if str(value).lower() == "auto" else reader(value)
-        except ValueError as error:
-            raise ValueError(f"auto, or {error}") from None
-
-    return read
+    return or_word("auto", reader, None)
 
 
 def one_of(*choices: str) -> Reader:
     def read(value: Any) -> str:
-        if (choice := str(value).lower()) not in choices:
-            raise ValueError(f"{', '.join(choices[:-1])} or {choices[-1]}")
+        if (choice := str(value).strip().lower()) not in choices:
+            raise ValueError(" or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]])))
         return choice
 
     return read
 
 
+def number_from(low: float, high: float) -> Reader:
+    def read(value: Any) -> float:
+        if not low <= (number := _as_number(value)) <= high:
+            raise ValueError(
+                f"a number of {low:g} or more" if high == math.inf else f"a number from {low:g} to {high:g}"
+            )
+        return number
+
+    return read
+
+
+def or_word(word: str, reader: Reader, meaning: Any) -> Reader:
+    """Also take `word`, which stands for `meaning`."""
+
+    def read(value: Any) -> Any:
+        try:
+            return meaning if str(value).lower() == word else reader(value)
+        except ValueError as error:
+            raise ValueError(f"{word}, or {error}") from None
+
+    return read
+
+
+def as_given(value: Any) -> Any:
+    return value
+
+
+def texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(str, value)) if isinstance(value, list | tuple) else (str(value),)
+
+
 def flag(value: Any) -> bool:
-    if value not in (True, False):
-        raise ValueError("True or False")
-    return bool(value)
+    return one_of("true", "false")(value) == "true"
 
 
 def level(value: Any) -> str:
@@ -71,17 +98,27 @@ def level(value: Any) -> str:
 
 def names(value: Any) -> tuple[str, ...]:
     """Text is split at commas, and a name that holds one goes in double quotes. A list is taken as it is."""
+    if isinstance(value, Uses):
+        return tuple(name for text in value for name in names(text))
     if isinstance(value, str):
-        rows = csv.reader(value.splitlines(), skipinitialspace=True)
+        rows = csv.reader(value.splitlines(keepends=True), skipinitialspace=True)
         return tuple(name.strip() for row in rows for name in row if name.strip())
     return tuple(map(str, value)) if isinstance(value, Iterable) else (str(value),)
 
 
-def levels_by_column(value: Any) -> tuple[tuple[str, str], ...]:
-    pairs = value.items() if isinstance(value, Mapping) else [item.split("=", 1) for item in names(value)]
-    if any(len(pair) != 2 for pair in pairs):
-        raise ValueError("a list of COLUMN=LEVEL")
-    return tuple((str(column), level(chosen)) for column, chosen in pairs)
+def by_column(what: str, reader: Reader) -> Reader:
+    """Read COLUMN=VALUE pairs, or a mapping."""
+
+    def read(value: Any) -> tuple[tuple[str, Any], ...]:
+        pairs = value.items() if isinstance(value, Mapping) else [item.split("=", 1) for item in names(value)]
+        if any(len(pair) != 2 for pair in pairs):
+            raise ValueError(f"a list of COLUMN={what}")
+        try:
+            return tuple((str(column).strip(), reader(chosen)) for column, chosen in pairs)
+        except ValueError as error:
+            raise ValueError(f"a list of COLUMN={what}, where {what} is {error}") from None
+
+    return read
 
 
 def elasticities(value: Any) -> tuple[float, ...]:

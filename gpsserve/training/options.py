@@ -1,16 +1,18 @@
 """Every training option, declared once for the command line, `gpsserve.train` and docs/options.md."""
 
-from collections.abc import Mapping
+import math
+import os
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from gpsserve.errors import OptionError, quoted
 from gpsserve.families import FAMILIES
-from gpsserve.limits import MOST_FOLDS, MOST_POINTS, MOST_STEPS
-from gpsserve.model.names import nearest
+from gpsserve.limits import MOST_COLUMNS, MOST_CYCLES, MOST_FOLDS, MOST_POINTS, MOST_STEPS
+from gpsserve.metrics.catalog import ranking_names
 from gpsserve.training import option_values as read
 
 DEFAULT_FOLDS = 10
+LEAVE_ONE_OUT = "loo"
+_DEFAULT_CONFIDENCE = 0.95
 
 
 class Declaration(NamedTuple):
@@ -43,7 +45,7 @@ class Options:
         repeatable=True,
     )
     weight: object = _option(
-        "Columns", "COLUMN", lambda value: value, "Row weights. Rows of weight 0 are not used."
+        "Columns", "COLUMN", read.as_given, "Row weights. Rows of weight 0 are not used."
     )
     event: str | None = _option(
         "Columns",
@@ -55,8 +57,16 @@ class Options:
     reference: tuple[tuple[str, str], ...] = _option(
         "Columns",
         "COLUMN=LEVEL",
-        read.levels_by_column,
+        read.by_column("LEVEL", read.level),
         "A category's level that gets no dummy.",
+        default=(),
+        repeatable=True,
+    )
+    where: tuple[str, ...] = _option(
+        "Columns",
+        "CONDITION",
+        read.texts,
+        "Use only the rows where COLUMN OP VALUE holds.",
         default=(),
         repeatable=True,
     )
@@ -66,6 +76,35 @@ class Options:
         read.one_of(*FAMILIES),
         "The loss: squared error, or logistic.",
         "binomial for a target with two values, else normal",
+    )
+    force: tuple[str, ...] = _option(
+        "Model",
+        "A,B",
+        read.names,
+        "Predictors that are in every model, unpenalized.",
+        default=(),
+        repeatable=True,
+    )
+    no_intercept: bool = _option("Model", "", read.flag, "Hold the constant at 0.", default=False)
+    penalty_factor: tuple[tuple[str, float], ...] = _option(
+        "Model",
+        "COLUMN=F",
+        read.by_column("F", read.number_from(0, math.inf)),
+        "Multiply a predictor's penalty. 0 forces it in, and inf bars it.",
+        "1",
+        default=(),
+        repeatable=True,
+    )
+    sign: tuple[tuple[str, str], ...] = _option(
+        "Model",
+        "COLUMN=+|-",
+        read.by_column("SIGN", read.one_of("+", "-")),
+        "Allow a predictor's coefficients only this sign.",
+        default=(),
+        repeatable=True,
+    )
+    refit: str | None = _option(
+        "Model", "ridge", read.one_of("ridge"), "Add a ridge path over the terms of the optimal model."
     )
     elasticity: tuple[float, ...] = _option(
         "Path",
@@ -100,6 +139,45 @@ class Options:
         "The fraction of the loss that one step removes.",
         "auto",
     )
+    speed: int | None = _option(
+        "Path",
+        "S",
+        read.or_auto(read.whole_number(1, MOST_STEPS)),
+        "Let a term enter only at every S-th step. 1 takes each step exactly, even where that is slow.",
+        "auto",
+    )
+    algorithm: str = _option(
+        "Path",
+        "auto|covariance|naive",
+        read.one_of("auto", "covariance", "naive"),
+        "covariance works from Gram matrices, for squared error only; naive passes over the rows.",
+        "auto",
+        default="auto",
+    )
+    max_predictors: int | None = _option(
+        "Path",
+        "K",
+        read.whole_number(0, MOST_COLUMNS),
+        "The most coefficients in a model. 0 is no limit.",
+        "0",
+    )
+    max_correlation: float | None = _option(
+        "Path",
+        "R",
+        read.number_from(0, 1),
+        "A term that enters bars all whose correlation with it is larger.",
+        "1",
+    )
+    cap: float | None = _option(
+        "Preparation",
+        "PERCENT",
+        read.or_word("0", read.number_between(0, 50), None),
+        "Hold each number within this percentile of either end.",
+        "0",
+    )
+    no_standardize: bool = _option(
+        "Preparation", "", read.flag, "Penalize coefficients in the predictors' own units.", default=False
+    )
     missing: str = _option(
         "Preparation",
         "flag|impute|drop",
@@ -116,22 +194,81 @@ class Options:
         "Whether levels that differ only in letter case stay apart.",
         "ignore, but ask if both spellings are common",
     )
-    folds: int | None = _option(
-        "Testing", "V", read.whole_number(2, MOST_FOLDS), "Cross-validation folds.", str(DEFAULT_FOLDS)
+    folds: int | str | None = _option(
+        "Testing",
+        "V",
+        read.or_word(LEAVE_ONE_OUT, read.whole_number(2, MOST_FOLDS), LEAVE_ONE_OUT),
+        "Cross-validation folds, or loo to leave out one row at a time.",
+        str(DEFAULT_FOLDS),
+    )
+    fold_method: str | None = _option(
+        "Testing",
+        "split|block|random",
+        read.one_of("split", "block", "random"),
+        "Deal the rows out in turn, in runs, or shuffled.",
+        "split",
+    )
+    fold_column: object = _option("Testing", "COLUMN", read.as_given, "Each of its values is a fold.")
+    group: object = _option(
+        "Testing",
+        "COLUMN",
+        read.as_given,
+        "Rows with one value stay together in every fold, sample and resample.",
     )
     test_fraction: float | None = _option(
         "Testing", "F", read.number_between(0, 1), "Test on about this share of the rows, drawn at random."
     )
+    exact_fraction: bool | float = _option(
+        "Testing",
+        "F",
+        read.or_word("true", read.or_word("false", read.number_between(0, 1), False), True),
+        "Test on exactly this share. With no value, it makes --test-fraction exact.",
+        default=False,
+    )
+    test_file: object = _option("Testing", "FILE", read.as_given, "Test on this file's rows.")
+    partition_column: object = _option(
+        "Testing", "COLUMN", read.as_given, "Marks each row as learn, test or holdout."
+    )
     no_test: bool = _option(
         "Testing", "", read.flag, "Learn from all rows, and choose the optimal point by BIC.", default=False
+    )
+    by: str | None = _option(
+        "Testing",
+        "METRIC",
+        lambda value: read.one_of(*ranking_names(binary=True))(str(value).replace("-", "_")),
+        "The metric that makes a point optimal.",
+        "mse or cross_entropy; with no test, bic",
     )
     seed: int = _option(
         "Testing",
         "N",
         read.whole_number(0, 2**32 - 1),
-        "Changes the rows that --test-fraction draws. 0 draws SPM's.",
+        "Changes the random test rows, folds and resamples. 0 draws SPM's test rows.",
         "0",
         default=0,
+    )
+    brief: bool = _option(
+        "Output", "", read.flag, "Keep only the points that are best for some size or metric.", default=False
+    )
+    bootstrap: int | None = _option(
+        "Output",
+        "CYCLES",
+        read.whole_number(2, MOST_CYCLES),
+        "Bound the optimal model's coefficients by resampling.",
+    )
+    confidence: float = _option(
+        "Output",
+        "P",
+        read.number_between(0, 1),
+        "The bootstrap bounds' coverage.",
+        str(_DEFAULT_CONFIDENCE),
+        default=_DEFAULT_CONFIDENCE,
+    )
+    save_folds: bool = _option(
+        "Output", "", read.flag, "Keep each fold's model and figures at every point.", default=False
+    )
+    save_oob: str | None = _option(
+        "Output", "FILE", os.fspath, "Write each row's out-of-fold prediction at the optimal point."
     )
     threads: int | None = _option(
         "Machine", "N", read.whole_number(1, 1024), "The most cores to use. The model is the same.", "all"
@@ -143,23 +280,3 @@ DECLARATIONS: dict[str, Declaration] = {item.name: item.metadata["declaration"] 
 
 def flag_name(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def read_options(given: Mapping[str, Any]) -> Options:
-    """Check the values that a user gave. None stands for an option's default."""
-    options = Options(**{name: _read(name, value) for name, value in given.items() if value is not None})
-    testing = [flag_name(name) for name in ("folds", "test_fraction", "no_test") if getattr(options, name)]
-    if len(testing) > 1:
-        raise OptionError(f"{' and '.join(testing)} are different ways of testing. Give only one of them.")
-    return options
-
-
-def _read(name: str, value: Any) -> Any:
-    if name not in DECLARATIONS:
-        guess = nearest(name, DECLARATIONS)
-        hint = f"Did you mean {quoted(guess)}?" if guess else f"The options are {', '.join(DECLARATIONS)}."
-        raise OptionError(f"There is no training option {quoted(name)}. {hint}")
-    try:
-        return DECLARATIONS[name].reader(value)
-    except ValueError as error:
-        raise OptionError(f"{flag_name(name)} must be {error}, not {quoted(value)}.") from None

@@ -24,15 +24,20 @@ def cut_points(walker: Walker, cut: float, count: int, skew: float) -> tuple[Coe
     last = walker.losses[-1] if cut >= walker.progress[-1] else first * math.exp(-cut)
     levels = last + (first - last) * np.linspace(1, 0, count) ** skew
     levels[0] = first
-    stepped = np.concatenate([np.empty(0, np.intp), *(taken.stepped for taken in walker.rounds)])
-    trail = np.concatenate([np.empty((0, 3)), *(taken.trail for taken in walker.rounds)])
+    # The forced columns' first values stand as steps that leave the loss where it is.
+    start = walker.start
+    opening = np.column_stack([start.values, np.tile([first, start.intercept], (len(start.values), 1))])
+    stepped = np.concatenate([start.columns, *(taken.stepped for taken in walker.rounds)])
+    trail = np.concatenate([opening, *(taken.trail for taken in walker.rounds)])
     used, places = np.unique(stepped, return_inverse=True)
     intercepts, starts = np.empty(count), np.zeros(count + 1, np.intp)
     changed, values = np.empty(len(stepped) + count, np.intp), np.empty(len(stepped) + count)
     steps = _interpolate(
-        places, trail, len(used), walker.first_intercept, levels, intercepts, starts, changed, values
+        places, trail, len(used), start.intercept, levels, intercepts, starts, changed, values
     )
-    return Coefficients(intercepts, starts, used[changed[: starts[-1]]], values[: starts[-1]].copy()), steps
+    return Coefficients(
+        intercepts, starts, used[changed[: starts[-1]]], values[: starts[-1]].copy()
+    ), steps - len(opening)
 
 
 @kernel
@@ -50,8 +55,7 @@ def _interpolate(
     """Find the model at each level of loss, linearly between steps, and write what differs from the last."""
     current, written = np.zeros(column_count), np.zeros(column_count)
     loss, step, count = levels[0], 0, 0
-    intercepts[0] = intercept
-    for point in range(1, len(levels)):
+    for point in range(len(levels)):
         first_step = step
         while step < len(stepped) and trail[step, 1] >= levels[point]:
             current[stepped[step]], loss, intercept = trail[step, 0], trail[step, 1], trail[step, 2]

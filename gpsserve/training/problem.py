@@ -6,18 +6,21 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsserve.arrays import Floats
-from gpsserve.errors import DataError, quoted
+from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.families.family import Family
 from gpsserve.training.dataset import Dataset
 from gpsserve.training.design import Design, too_large
 from gpsserve.training.matrices.dense import DenseMatrix
 from gpsserve.training.matrices.standardizing import Scaling, Standardizer
+from gpsserve.training.options import Options
 from gpsserve.training.partition import Partition
 from gpsserve.training.threads import Threads
 
-_MOST_GRAM_COLUMNS = 512
+EXACT_COLUMNS = 512  # squared error on this many columns steps on all of them at once
 _MOST_GRAM_VALUES = 1 << 25
+_MOST_ASKED_GRAM_VALUES = 1 << 27
 _SINGLE_PRECISION_FROM_VALUES = 1 << 21
+CYCLES_AT_A_TIME = 50  # resamples that walk together
 
 
 class TargetScaling(NamedTuple):
@@ -40,15 +43,22 @@ class Problem:
     raw_observed: Floats
     weights: Floats
     uses_gram: bool
+    has_intercept: bool
+    repeats: Floats | None = (
+        None  # for resamples: a row for each fit, which multiplies the learn rows' weights
+    )
 
 
-def pose_problem(data: Dataset, partition: Partition, design: Design, threads: Threads) -> Problem:
+def pose_problem(
+    data: Dataset, partition: Partition, design: Design, options: Options, threads: Threads
+) -> Problem:
     """The precision and the use of Gram matrices follow from the data's shape alone."""
     columns, rows = design.column_count, len(data.rows)
-    gram_values = len(partition.held_out) * columns**2
-    uses_gram = data.family.quadratic and columns <= _MOST_GRAM_COLUMNS and gram_values <= _MOST_GRAM_VALUES
-    dtype = np.float32 if not uses_gram and columns * rows >= _SINGLE_PRECISION_FROM_VALUES else np.float64
-    standardizer = Standardizer(partition, data.weights)
+    uses_gram = data.family.quadratic and _uses_gram(columns, len(partition.held_out), options)
+    is_exact = uses_gram or options.speed == 1 or (data.family.quadratic and columns <= EXACT_COLUMNS)
+    is_large = columns * partition.learn_rows.stop >= _SINGLE_PRECISION_FROM_VALUES
+    dtype = np.float32 if is_large and not is_exact else np.float64
+    standardizer = Standardizer(partition, data.weights, centred=not options.no_intercept)
     observed, target_scaling = _working_target(data, partition, standardizer)
     values = np.empty((columns, rows), dtype)
     scaling = design.lay_out(standardizer, values)
@@ -62,7 +72,20 @@ def pose_problem(data: Dataset, partition: Partition, design: Design, threads: T
         raw_observed=data.observed[partition.order],
         weights=data.weights[partition.order],
         uses_gram=uses_gram,
+        has_intercept=not options.no_intercept,
     )
+
+
+def _uses_gram(columns: int, fits: int, options: Options) -> bool:
+    if options.algorithm == "auto":
+        return columns <= EXACT_COLUMNS and fits * columns**2 <= _MOST_GRAM_VALUES
+    fits = max(fits, min(options.bootstrap or 0, CYCLES_AT_A_TIME))
+    if options.algorithm == "covariance" and fits * columns**2 > _MOST_ASKED_GRAM_VALUES:
+        raise OptionError(
+            f"--algorithm covariance needs {fits:,} matrices of {columns:,} by {columns:,}, and the limit is "
+            f"{_MOST_ASKED_GRAM_VALUES:,} values in all. Use --algorithm auto."
+        )
+    return options.algorithm == "covariance"
 
 
 def _working_target(
@@ -75,6 +98,9 @@ def _working_target(
     spreads = scaling.spreads[:, 0]
     if not np.isfinite(spreads).all():
         raise too_large(data.target.name)
+    if data.target.classes:
+        shares = standardizer.fit_means(data.observed[partition.order])
+        spreads = np.minimum(shares, standardizer.fit_means(1 - data.observed[partition.order]))
     if not spreads[0] or (data.target.classes and not spreads.all()):
         raise DataError(
             f"The target {quoted(data.target.name)} has only one value in the learn rows"

@@ -1,52 +1,50 @@
-"""Restating the saved fit's points in the data's own units, over only the terms that some point uses."""
+"""Restating points in the data's own units, over only the terms that some point uses."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Ints
+from gpsserve.grove.grove import Grove
 from gpsserve.grove.paths import Coefficients
-from gpsserve.model.inputs import Input
-from gpsserve.model.terms import Term
 from gpsserve.training.design import Design
+from gpsserve.training.kernels import kernel
 from gpsserve.training.problem import Problem
 
 
-class Saved(NamedTuple):
-    inputs: tuple[Input, ...]
-    terms: tuple[Term, ...]
-    term_spreads: Floats
-    paths: list[Coefficients]
+def in_raw_units(points: Coefficients, problem: Problem) -> Coefficients:
+    scaling, target = problem.scaling, problem.target_scaling
+    values = points.values * target.scale / scaling.scales[points.terms]
+    constants = target.centre + target.scale * points.constants
+    used, places = np.unique(points.terms, return_inverse=True)
+    _uncentre(constants, points.starts, places, values, scaling.centres[used])
+    return Coefficients(constants, points.starts, points.terms, values)
 
 
-def in_raw_units(
-    paths: Sequence[Coefficients], problem: Problem, design: Design, predictors: list[str]
-) -> Saved:
-    """Inputs and terms come out in the order of `predictors`."""
-    used = np.unique(np.concatenate([points.terms for points in paths]))
-    place = {name: position for position, name in enumerate(predictors)}
+@kernel
+def _uncentre(constants: Floats, starts: Ints, changed: Ints, values: Floats, centres: Floats) -> None:
+    """constant -= the sum of coefficient * centre, at each point."""
+    current = np.zeros(len(centres))
+    for point in range(len(constants)):
+        for change in range(starts[point], starts[point + 1]):
+            current[changed[change]] = values[change]
+        for column in range(len(centres)):
+            constants[point] -= current[column] * centres[column]
+
+
+def with_terms(draft: Grove, problem: Problem, design: Design) -> Grove:
+    """Finish a grove whose paths refer to training columns. Terms follow the order of the predictors."""
+    used = np.unique(np.concatenate([path.mentioned_terms() for path in draft.paths]))
+    place = {name: position for position, name in enumerate(draft.preparation.predictors)}
     terms = [design.term(column) for column in used.tolist()]
     order = np.argsort([place[term[0].input] for term in terms], kind="stable")
     positions = np.zeros(design.column_count, np.intp)
     positions[used[order]] = np.arange(len(used))
-    centres, scales = problem.scaling.centres[used[order]], problem.scaling.scales[used[order]]
-    target = problem.target_scaling
-
-    def restated(points: Coefficients) -> Coefficients:
-        changed = positions[points.terms]
-        values = points.values * target.scale / scales[changed]
-        constants = target.centre + target.scale * points.constants
-        current, starts = np.zeros(len(used)), points.starts.tolist()
-        for point in range(len(points)):
-            changes = slice(starts[point], starts[point + 1])
-            current[changed[changes]] = values[changes]
-            constants[point] -= current @ centres
-        return Coefficients(constants, points.starts, changed, values)
-
-    return Saved(
+    return replace(
+        draft,
         inputs=tuple(sorted(design.inputs(used), key=lambda item: place[item.name])),
         terms=tuple(terms[position] for position in order.tolist()),
-        term_spreads=scales,
-        paths=[restated(points) for points in paths],
+        term_means=problem.scaling.means[used[order]],
+        term_spreads=problem.scaling.deviations[used[order]],
+        paths=tuple(path.renumbered(positions) for path in draft.paths),
     )

@@ -22,7 +22,7 @@ class Curvature(NamedTuple):
 
     hessian: Floats
     means: Floats  # raising coefficient j by 1 lowers the best intercept by means[j]
-    total: float  # the intercept's own
+    total: float  # the intercept's own; infinite where there is none, so that it never moves
 
 
 class Surface(Protocol):
@@ -32,14 +32,16 @@ class Surface(Protocol):
 
     def curvature(self, fit: int, intercept: float, coefficients: Floats, columns: Ints) -> Curvature: ...
 
+    def covariances(self, fit: int, columns: Ints) -> Floats: ...
 
-def profiled(moments: Floats, count: int) -> Curvature:
+
+def profiled(moments: Floats, count: int, has_intercept: bool) -> Curvature:
     """Take the curvature from the moments of `count` columns that a column of ones follows."""
     total = float(moments[count, count])
-    means = moments[count, :count].astype(np.float64) / total
+    means = moments[count, :count].astype(np.float64) / total if has_intercept else np.zeros(count)
     hessian = np.empty((count, count))
     _centre(moments, means, total, hessian)
-    return Curvature(hessian, means, total)
+    return Curvature(hessian, means, total if has_intercept else np.inf)
 
 
 @kernel

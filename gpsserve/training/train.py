@@ -1,82 +1,140 @@
 """A training run from end to end."""
 
-from collections.abc import Mapping
-from dataclasses import fields
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from gpsserve.arrays import Ints
 from gpsserve.grove.grove import Grove, Preparation
-from gpsserve.grove.paths import Path, path_name
-from gpsserve.tables.table import Table
+from gpsserve.grove.paths import BLEND, Coefficients, path_name
+from gpsserve.grove.subsets import notable_paths
+from gpsserve.training import bootstrap
 from gpsserve.training.dataset import Dataset, read_dataset
 from gpsserve.training.design import Design
+from gpsserve.training.draft import Draft, mean_model
 from gpsserve.training.kernels import on_compiling
 from gpsserve.training.measuring.measurer import Measurer
-from gpsserve.training.methods.gps_paths import walk_paths
+from gpsserve.training.methods.gps_paths import Walk, WalkedPath
 from gpsserve.training.options import Options
 from gpsserve.training.partition import partition_rows
-from gpsserve.training.problem import pose_problem
+from gpsserve.training.penalties import column_rules
+from gpsserve.training.problem import Problem, pose_problem
 from gpsserve.training.progress import Progress
-from gpsserve.training.saving import in_raw_units
+from gpsserve.training.recording import command_line, recorded_options
+from gpsserve.training.saving import in_raw_units, with_terms
+from gpsserve.training.sources import Sources
 from gpsserve.training.threads import Threads, working_threads
 
-_WALKING_SHARE = 0.7  # of the progress bar
+_REFIT = "refit-ridge"
+_RIDGE = 2.0
 
 
-def train_grove(table: Table, target: Any, options: Options, progress: Progress | None = None) -> Grove:
+class Trained(NamedTuple):
+    grove: Grove
+    out_of_fold: dict[str, NDArray[Any]] | None  # the columns for `--save-oob`
+
+
+def train_grove(sources: Sources, target: Any, options: Options, progress: Progress | None = None) -> Trained:
     progress = progress or Progress()
     progress.update("Preparing the data", 0.0)
-    data = read_dataset(table, target, options)
+    data = read_dataset(sources.table, sources.test_table, target, options)
     with working_threads(options.threads) as threads, on_compiling(progress.compiling):
-        return _grow(data, options, threads, progress)
+        return _Run(data, options, threads, progress).grow(command_line(sources.words, data, options))
 
 
-def _grow(data: Dataset, options: Options, threads: Threads, progress: Progress) -> Grove:
-    binary = data.target.classes is not None
-    partition = partition_rows(len(data.rows), data.observed if binary else None, options)
-    design = Design(data, partition, options, threads)
-    problem = pose_problem(data, partition, design, threads)
-    walked, rate = walk_paths(
-        problem, options, threads, lambda done: progress.update("Walking the paths", _WALKING_SHARE * done)
-    )
-    saved = in_raw_units([path.fits[0] for path in walked], problem, design, data.predictors)
+class _Run:
+    def __init__(self, data: Dataset, options: Options, threads: Threads, progress: Progress) -> None:
+        self._data, self._options, self._threads, self._progress = data, options, threads, progress
+        partition = partition_rows(data.marks, data.observed if data.target.classes else None, options)
+        self._design = Design(data, partition, options, threads)
+        self._problem = pose_problem(data, partition, self._design, options, threads)
+        self._rules = column_rules(self._design, self._problem, options)
+        self._walk = Walk(self._problem, self._rules, options, threads)
+        self._walked: dict[str, WalkedPath] = {}
 
-    samples = {"learn": {0: partition.learn_rows}, "test": partition.test_rows}
-    measurers = {name: Measurer(problem, rows, binary, threads) for name, rows in samples.items() if rows}
-    paths: list[Path] = []
-    for path, coefficients in zip(walked, saved.paths, strict=True):
-        progress.update(
-            "Measuring the points", _WALKING_SHARE + (1 - _WALKING_SHARE) * len(paths) / len(walked)
+    def grow(self, command: tuple[str, ...]) -> Trained:
+        options, draft = self._options, self._start_draft(command)
+        paths = self._walk.paths(options.elasticity, self._stage("Walking the paths"))
+        for place, path in enumerate(paths):
+            self._progress.update("Measuring the points", place / len(paths))
+            self._add(draft, path_name(path.elasticity), path)
+        bests = [draft.models(draft.best(name)) for name in self._walked]
+        first_stage = draft.best()
+        if options.refit:
+            chosen = [model.terms for model in draft.models(first_stage)]
+            self._add(draft, _REFIT, *self._walk.paths([_RIDGE], self._stage("Refitting"), chosen))
+        if len(bests) > 1:
+            draft.add_path(BLEND, None, 0, [mean_model(models) for models in zip(*bests, strict=True)])
+        if options.bootstrap:
+            self._bootstrap(draft, options.bootstrap, first_stage.path.name, first_stage.index)
+        out_of_fold = draft.out_of_fold(draft.best(), self._data.rows) if options.save_oob else None
+        skews = {f"skew {name}": path.skew for name, path in self._walked.items()}
+        grove = replace(
+            draft.grove,
+            paths=notable_paths(draft.grove) if options.brief else draft.grove.paths,
+            settings={"learn_rate": self._walk.rate, **skews},
         )
-        measures = {name: measurer.measure(path.fits) for name, measurer in measurers.items()}
-        paths.append(
-            Path(
-                name=path_name(path.elasticity),
-                elasticity=path.elasticity,
-                steps=path.steps,
-                coefficients=coefficients,
-                measured={name: measured.values for name, measured in measures.items()},
-                standard_errors=measures["test"].standard_errors if "test" in measures else {},
+        return Trained(with_terms(grove, self._problem, self._design), out_of_fold)
+
+    def _stage(self, name: str) -> Callable[[float], None]:
+        return lambda done: self._progress.update(name, done)
+
+    def _add(self, draft: Draft, name: str, path: WalkedPath) -> None:
+        self._walked[name] = path
+        draft.add_path(name, path.elasticity, path.steps, path.fits)
+
+    def _start_draft(self, command: tuple[str, ...]) -> Draft:
+        data, problem, design = self._data, self._problem, self._design
+        binary, samples = data.target.classes is not None, problem.partition.samples
+        measurers = {name: Measurer(problem, rows, binary, self._threads) for name, rows in samples.items()}
+        left_out = design.left_out(problem.scaling.scales)
+        grove = Grove(
+            target=data.target,
+            family=data.family.name,
+            link=data.family.link,
+            inputs=(),
+            terms=(),
+            term_means=np.empty(0),
+            term_spreads=np.empty(0),
+            paths=(),
+            samples={name: measurer.sample for name, measurer in measurers.items()},
+            preparation=Preparation(
+                data.predictors.names, left_out, data.dropped_rows, design.filled_values, data.gaps
+            ),
+            options=recorded_options(data, self._options),
+            settings={},
+            fold_rows=problem.partition.fold_rows,
+            command=command,
+        )
+        return Draft(grove, problem, measurers, self._options.save_folds)
+
+    def _bootstrap(self, draft: Draft, cycles: int, first_path: str, first_index: int) -> None:
+        """Bound the optimal point, and the end of its path. Each resample repeats any first stage."""
+        options, problem, optimal = self._options, self._problem, draft.best()
+
+        def walk_resamples(resampled: Problem, done: float) -> list[Coefficients]:
+            walk = Walk(resampled, self._rules, options, self._threads, self._walk.rate)
+
+            def follow(name: str, allowed: list[Ints] | None) -> list[Coefficients]:
+                like = self._walked[name]
+                [path] = walk.paths(
+                    [like.elasticity], lambda _: self._stage("Resampling")(done), allowed, like
+                )
+                return path.fits
+
+            fits = follow(first_path, None)
+            if optimal.path.name == _REFIT:
+                fits = follow(_REFIT, [points.at(first_index)[0] for points in fits])
+            return [in_raw_units(points, problem) for points in fits]
+
+        groups = self._data.marks.groups
+        sorted_groups = None if groups is None else groups[problem.partition.order]
+        resamples = bootstrap.resampled_fits(problem, sorted_groups, cycles, options.seed, walk_resamples)
+        for index in {optimal.index, options.points - 1}:
+            bounds = bootstrap.bounds(
+                resamples, index, optimal.path.coefficients.at(index)[0], options.confidence
             )
-        )
-    settings = {"folds": len(partition.held_out) - 1.0, "learn_rate": rate}
-    return Grove(
-        target=data.target,
-        family=data.family.name,
-        link=data.family.link,
-        inputs=saved.inputs,
-        terms=saved.terms,
-        term_spreads=saved.term_spreads,
-        paths=tuple(paths),
-        samples={name: measurer.sample for name, measurer in measurers.items()},
-        preparation=Preparation(
-            data.predictors, design.left_out(problem.scaling.scales), data.dropped_rows, design.filled_values
-        ),
-        options=_recorded(options, data),
-        settings=settings | {f"skew {path_name(path.elasticity)}": path.skew for path in walked},
-    )
-
-
-def _recorded(options: Options, data: Dataset) -> Mapping[str, Any]:
-    """Leave out what cannot change the model, so that the same model gives the same bytes."""
-    given = {item.name: getattr(options, item.name) for item in fields(options) if item.name != "threads"}
-    return given | {"weight": data.weight_name}
+            draft.add_details(optimal.path.name, {index + 1: {"bootstrap": bounds}})

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpsserve.arrays import Floats, Ints
+from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.training.kernels import kernel
 from gpsserve.training.methods import gps
+from gpsserve.training.penalties import Penalties
 from gpsserve.training.surface import Curvature
 
 # A round stands if it gains this share of what its quadratic promised. Otherwise it is taken again, shorter.
@@ -16,6 +17,7 @@ _DAMPING_GROWTH = 4.0
 _MOST_DAMPING = 1e4
 # A round ends when the best pull inside the working set is under this share of the best outside.
 _PULL_SLACK = 0.9
+_NO_CONFLICTS = np.zeros((0, 0), bool)
 
 
 class Pace(NamedTuple):
@@ -26,6 +28,16 @@ class Pace(NamedTuple):
     closest_fit: float
     negligible: float  # a column rests for a round if its gain is under this share of the best column's
     rounding: float  # the relative error of a computed loss
+    speed: int
+    most_columns: int
+
+
+class Start(NamedTuple):
+    """The best fit of the intercept and the columns with no penalty."""
+
+    intercept: float
+    columns: Ints
+    values: Floats
 
 
 class Round(NamedTuple):
@@ -35,25 +47,18 @@ class Round(NamedTuple):
     before: Floats  # its coefficients
     stepped: Ints
     trail: Floats  # as `gps.take_steps` logs it
+    intercept_before: float
     intercept_curvature: float
 
 
 class Walker:
-    """`units` and `attractions` are as in `gps`; an attraction of 0 bars its column."""
-
-    def __init__(
-        self,
-        fit: int,
-        elasticity: float,
-        intercept: float,
-        coefficients: Floats,
-        units: Floats,
-        attractions: Floats,
-        pace: Pace,
-    ) -> None:
+    def __init__(self, fit: int, elasticity: float, start: Start, penalties: Penalties, pace: Pace) -> None:
         self.fit = fit
-        self.first_intercept = self.intercept = intercept
-        self.coefficients = coefficients
+        self.start = start
+        self.intercept = start.intercept
+        self.coefficients = np.zeros(len(penalties.units))
+        self.coefficients[start.columns] = start.values
+        self.has_entered = self.coefficients != 0
         self.finished = False
         self.steps = 0
         self.rounds: list[Round] = []
@@ -63,24 +68,29 @@ class Walker:
         self.test_losses: list[float] = []
         self.best_gain = 0.0  # about the fraction of the loss that the strongest column could remove now
         self._elasticity = gps.clamped(elasticity)
-        self._units = units
-        self._attractions = attractions
+        self._penalties = penalties
         self._pace = pace
+        self._size = len(start.columns)
         self._damping = 1.0
         self._pending: Round | None = None
 
     def pulls(self) -> Floats:
-        return gps.find_pulls(
-            self._gradient,
-            self.coefficients,
-            self._units,
-            self._attractions,
-            self._elasticity,
-            self._live * self.losses[-1],
-        )
+        live = self._gains > self._live * self.losses[-1]
+        units, attractions = self._penalties.units, self._penalties.attractions
+        return gps.find_pulls(self._gradient, self.coefficients, units, attractions, live, self._elasticity)
 
-    def advance(self, columns: Ints, curvature: Curvature, outside_pull: float) -> None:
-        pace, loss = self._pace, self.losses[-1]
+    def next_column(self) -> int:
+        """Give the column that the exact rule would move now."""
+        pulls = self.pulls()
+        shrinking = pulls * (self._gradient * self.coefficients < 0)
+        return int(np.argmax(shrinking if shrinking.any() else pulls))
+
+    def advance(
+        self, columns: Ints, curvature: Curvature, outside_pull: float, conflicts: Bools | None
+    ) -> None:
+        """With `conflicts` among the `columns`, those must include every column that has entered."""
+        newly_barred = conflicts is not None and self._bar_conflicts(columns, conflicts)
+        pace, penalties, loss = self._pace, self._penalties, self.losses[-1]
         room = min(pace.round_steps, pace.most_steps - self.steps)
         stepped, trail = np.empty(room, np.intp), np.empty((room, 3))
         before = self.coefficients[columns]
@@ -90,8 +100,10 @@ class Walker:
             curvature.means,
             self._gradient[columns] - curvature.means * self._intercept_gradient,
             after,
-            self._units[columns],
-            self._attractions[columns],
+            penalties.units[columns],
+            penalties.attractions[columns],
+            penalties.signs[columns],
+            _NO_CONFLICTS if conflicts is None else conflicts,
             self._elasticity,
             pace.rate,
             self._live,
@@ -100,41 +112,58 @@ class Walker:
             loss,
             max(loss * (1 - pace.round_drop), self.losses[0] * pace.closest_fit),
             _PULL_SLACK * outside_pull,
+            pace.most_columns - self._size,
+            pace.speed,
+            self.steps,
             stepped,
             trail,
         )
         if not count:
-            self.finished = True
+            self.finished = not newly_barred
             return
-        self._pending = Round(
-            columns, before, columns[stepped[:count]], trail[:count].copy(), curvature.total
-        )
-        self._intercept_before, self.intercept = self.intercept, float(trail[count - 1, 2])
-        self.coefficients[columns] = after
+        taken = columns[stepped[:count]]
+        self._pending = Round(columns, before, taken, trail[:count].copy(), self.intercept, curvature.total)
+        self.intercept, self.coefficients[columns] = float(trail[count - 1, 2]), after
 
     def arrive(self, loss: float, test_loss: float, intercept_gradient: float, gradient: Floats) -> None:
         """Learn the true loss and gradient where the last round ended, and keep it or take it back."""
-        if self._pending and not self._settle(self._pending, loss, intercept_gradient):
+        taken, self._pending = self._pending, None
+        if taken and not self._settle(taken, loss, intercept_gradient):
             return
         self._gradient, self._intercept_gradient = gradient, intercept_gradient
-        self.losses.append(loss)
-        self.test_losses.append(test_loss)
-        first, pace = self.losses[0], self._pace
-        self.progress.append(-math.log(max(loss / first, pace.closest_fit)) if first > 0 else 0.0)
-        self.best_gain = float(np.square(gradient * self._attractions).max()) / loss if loss > 0 else 0.0
+        if taken or not self.losses:
+            self.losses.append(loss)
+            self.test_losses.append(test_loss)
+            first = self.losses[0]
+            self.progress.append(-math.log(max(loss / first, self._pace.closest_fit)) if first > 0 else 0.0)
+        pace, penalties = self._pace, self._penalties
+        may_enter = self._size < pace.most_columns
+        self._gains = gps.find_gains(
+            gradient, self.coefficients, penalties.rulers, penalties.signs, may_enter
+        )
+        self.best_gain = float(self._gains.max()) / loss if loss > 0 else 0.0
         self._live = max(gps.LIVE, pace.negligible * min(self.best_gain, pace.rate))
-        self.finished = self.steps >= pace.most_steps or loss <= first * pace.closest_fit
+        self.finished = self.steps >= pace.most_steps or loss <= self.losses[0] * pace.closest_fit
+
+    def _bar_conflicts(self, columns: Ints, conflicts: Bools) -> bool:
+        entered = self.has_entered[columns]
+        barred = columns[conflicts[entered].any(axis=0) & ~entered & (self._penalties.rulers[columns] > 0)]
+        if len(barred):
+            self._penalties = self._penalties.barring(barred)
+        return bool(len(barred))
 
     def _settle(self, taken: Round, loss: float, intercept_gradient: float) -> bool:
         before = self.losses[-1]
         promised = before - taken.trail[-1, 1]
         if not before - loss > _LEAST_KEPT_PROMISE * promised or promised <= 0:
-            self.coefficients[taken.columns], self.intercept = taken.before, self._intercept_before
+            self.coefficients[taken.columns], self.intercept = taken.before, taken.intercept_before
             self._damping *= _DAMPING_GROWTH
             self.finished = self._damping > _MOST_DAMPING or promised < self._pace.rounding * before
             return False
         _correct(taken.trail, before, loss, intercept_gradient / taken.intercept_curvature)
         self._damping = max(1.0, self._damping / 2)
+        self._size += int(np.count_nonzero(self.coefficients[taken.columns]) - np.count_nonzero(taken.before))
+        self.has_entered[taken.stepped] = True
         self.rounds.append(taken)
         self.steps += len(taken.stepped)
         return True

@@ -4,12 +4,14 @@ import pty
 import signal
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import gpsserve
+from gpsserve.grove.file import load_grove, pack
 from tests.support.command import run_command
 from tests.support.data import boston, credit
 
@@ -30,7 +32,7 @@ def test_the_summary_gives_rows_paths_and_coefficients(folder):
     assert status == 0
     assert "414 learn, 92 test" in out
     assert ["*", "ridge", "2", "184", "13"] in [line[:5] for line in words]
-    assert ["RM", "3.90585", "100.0"] in words
+    assert ["RM", "3.90585", "100.0", "2"] in words
     assert "'b.grv'" in err
 
 
@@ -41,10 +43,11 @@ def test_the_summary_names_the_event_and_the_criterion(folder):
     assert "by learn BIC" in out
 
 
-def test_a_file_and_its_frame_give_the_same_bytes(folder):
+def test_a_file_and_its_frame_give_the_same_grove_but_for_its_command(folder):
     assert run_command("train", "credit.csv", "--target", "Status", "-o", "file.grv").status == 0
     gpsserve.train(credit(), "Status").save("frame.grv")
-    assert (folder / "file.grv").read_bytes() == (folder / "frame.grv").read_bytes()
+    from_file, from_frame = (replace(load_grove(name), command=()) for name in ("file.grv", "frame.grv"))
+    assert pack(from_file) == pack(from_frame)
 
 
 def test_a_grove_that_was_not_named_replaces_nothing(folder):
@@ -75,7 +78,7 @@ def test_a_list_option_given_twice_adds_up(folder):
         ("credit.csv --target Status --reference Age=3", "needs a category"),
         ("boston.csv --target MV --family binomial", "exactly two values"),
         ("boston.csv --target MV --event 1", "--event is for a binary target"),
-        ("boston.csv --target MV --predictors RM,MV", "'MV' is the target"),
+        ("boston.csv --target MV --predictors RM,MV", "'MV' is the --target"),
         ("boston.csv --target MV --predictors RM --exclude RM", "No column of 'boston.csv' is left"),
         ("boston.csv --target MV --elasticity 3", "--elasticity must be up to 100 numbers from 0 to 2"),
         ("boston.csv --target MV --elasticity 0:2:101", "up to 100 numbers"),

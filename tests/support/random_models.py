@@ -98,6 +98,7 @@ def random_grove(
         link="logit" if binary else "identity",
         inputs=inputs,
         terms=terms,
+        term_means=rng.normal(size=len(terms)),
         term_spreads=np.ones(len(terms)),
         paths=(path("lasso", 1.0, [0.9, 0.5, 0.3]), path("ridge", 2.0, [0.9, 0.6, 0.4])),
         samples={"learn": Sample(100, 100.0), "test": Sample(100, 100.0)},

@@ -132,5 +132,5 @@ def test_a_wide_grove_is_at_most_2_mb(tmp_path):
 
 def test_a_hundred_elasticities():
     grove = gpsserve.train(*simulated(14, 50, 3), elasticity="0:2:100", folds=2, points=5)
-    assert len(grove._grove.paths) == 100
+    assert len({path.elasticity for path in grove._grove.paths} - {None}) == 100
     assert grove.select(elasticity=2).path == "ridge"

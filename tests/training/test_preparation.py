@@ -6,8 +6,8 @@ import pytest
 
 import gpsserve
 from gpsserve import DataError
-from gpsserve.training.medians import medians
 from gpsserve.training.partition import wichmann_hill
+from gpsserve.training.quantiles import quantiles
 from tests.support.data import credit
 
 
@@ -29,7 +29,7 @@ def test_a_weighted_median_is_that_of_repeated_rows(seed):
     values, weights = rng.normal(size=(6, 9)), rng.integers(1, 4, 9) if seed else np.ones(9, int)
     values[rng.random(values.shape) < 0.2] = np.nan
     expected = np.nanmedian(np.repeat(values, weights, axis=1), axis=1)
-    np.testing.assert_allclose(medians(values, weights / 3), expected, rtol=1e-15)
+    np.testing.assert_allclose(quantiles(values, weights / 3, [0.5])[0], expected, rtol=1e-15)
 
 
 def test_a_missing_number_takes_the_median_of_the_learn_rows():

@@ -17,21 +17,30 @@ class GramSurface:
         partition, count = problem.partition, problem.matrix.column_count
         columns, bounds = np.arange(count), partition.bounds.tolist()
 
-        def part_gram(part: int) -> Floats:
-            gram = np.zeros((count + 2, count + 2))
+        def gram(part: int, weights: Floats = problem.weights) -> Floats:
+            total = np.zeros((count + 2, count + 2))
             for rows in spans(bounds[part], bounds[part + 1], _ROWS_A_BLOCK):
                 extras = np.stack([np.ones_like(problem.observed[rows]), problem.observed[rows]])
-                gram += problem.matrix.moments(columns, extras, problem.weights[rows], rows)
-            return gram
+                total += problem.matrix.moments(columns, extras, weights[rows], rows)
+            return total
 
-        parts = np.array(threads.map(part_gram, range(len(bounds) - 1)))
-        # Summed, not subtracted from the whole, so that an outlier among the test rows leaves no trace.
-        self._learn = np.tensordot(partition.learns_from.astype(np.float64), parts, axes=1)
+        tested = {}
+        if problem.repeats is None:
+            parts = np.array(threads.map(gram, range(partition.walked_parts)))
+            # Summed, not subtracted from the whole, so that an outlier among the test rows leaves no trace.
+            self._learn = np.tensordot(
+                partition.learns_from[:, : len(parts)].astype(np.float64), parts, axes=1
+            )
+            tested = {fit: parts[part] for fit, part in enumerate(partition.held_out) if part is not None}
+        else:
+            weights = problem.weights[partition.learn_rows]
+            self._learn = np.array(
+                threads.map(lambda repeats: gram(0, weights * repeats), list(problem.repeats))
+            )
         self._learn /= self._learn[:, count, count].reshape(-1, 1, 1).copy()
-        tested = {fit: parts[part] for fit, part in enumerate(partition.held_out) if part is not None}
-        test_weight = sum(gram[count, count] for gram in tested.values())
-        self._test = {fit: gram / test_weight for fit, gram in tested.items()}
-        self._curvatures = [profiled(gram, count) for gram in self._learn]
+        test_weight = sum(moments[count, count] for moments in tested.values())
+        self._test = {fit: moments / test_weight for fit, moments in tested.items()}
+        self._curvatures = [profiled(moments, count, problem.has_intercept) for moments in self._learn]
 
     def slopes(self, fits: Ints, intercepts: Floats, coefficients: Floats) -> Slopes:
         residuals = np.column_stack([-coefficients, -intercepts, np.ones(len(fits))])
@@ -51,3 +60,7 @@ class GramSurface:
         if len(columns) == len(whole.means):
             return whole
         return Curvature(whole.hessian[np.ix_(columns, columns)], whole.means[columns], whole.total)
+
+    def covariances(self, fit: int, columns: Ints) -> Floats:
+        with_ones = np.append(columns, len(self._curvatures[fit].means))
+        return profiled(self._learn[fit][np.ix_(with_ones, with_ones)], len(columns), True).hessian

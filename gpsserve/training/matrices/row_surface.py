@@ -17,12 +17,12 @@ class RowSurface:
     def __init__(self, problem: Problem, threads: Threads) -> None:
         self._problem = problem
         self._threads = threads
-        partition, weights, dtype = problem.partition, problem.weights, problem.matrix.dtype
-        self._blocks = spans(0, len(weights), _ROWS_A_BLOCK)
+        partition = problem.partition
+        self._blocks = spans(0, int(partition.bounds[partition.walked_parts]), _ROWS_A_BLOCK)
         self._parts = partition.parts[partition.order]
-        self._weights = weights.astype(dtype)
-        part_weights = np.add.reduceat(weights, partition.bounds[:-1])
-        learns, tests = partition.learns_from, ~partition.learns_from
+        self._weights = problem.weights.astype(problem.matrix.dtype)
+        part_weights = np.bincount(self._parts, problem.weights[: len(self._parts)])
+        learns, tests = partition.learns_from, partition.tests_on
         self._learn_shares = learns / (learns @ part_weights)[:, np.newaxis]
         self._test_shares = tests / ((tests @ part_weights).sum() or 1.0)
 
@@ -32,7 +32,7 @@ class RowSurface:
         offsets = intercepts.astype(matrix.dtype)[:, np.newaxis]
 
         def block_slopes(rows: slice) -> tuple[Floats, ...]:
-            observed, weights = self._problem.observed[rows], self._weights[rows]
+            observed, weights = self._problem.observed[rows], self._row_weights(fits, rows)
             linear = matrix.times(coefficients, rows)
             linear += offsets
             response, deviance = family.assess(linear, observed)
@@ -52,17 +52,33 @@ class RowSurface:
         return Slopes(*(np.asarray(total, np.float64) for total in self._summed(block_slopes)))
 
     def curvature(self, fit: int, intercept: float, coefficients: Floats, columns: Ints) -> Curvature:
-        matrix, family = self._problem.matrix, self._problem.family
+        problem, family = self._problem, self._problem.family
+
+        def row_curvatures(rows: slice) -> Floats:
+            linear = problem.matrix.times(coefficients[np.newaxis], rows)[0] + intercept
+            return family.curvature(family.assess(linear, problem.observed[rows])[0])
+
+        moments = self._moments(fit, columns, None if family.quadratic else row_curvatures)
+        return profiled(moments, len(columns), problem.has_intercept)
+
+    def covariances(self, fit: int, columns: Ints) -> Floats:
+        return profiled(self._moments(fit, columns, None), len(columns), True).hessian
+
+    def _moments(self, fit: int, columns: Ints, reweight: Callable[[slice], Floats] | None) -> Floats:
+        matrix = self._problem.matrix
         shares = self._learn_shares[fit].astype(matrix.dtype)
 
         def block_moments(rows: slice) -> tuple[Floats]:
-            weights = self._weights[rows] * shares[self._parts[rows]]
-            if not family.quadratic:
-                linear = matrix.times(coefficients[np.newaxis], rows)[0] + intercept
-                weights *= family.curvature(family.assess(linear, self._problem.observed[rows])[0])
-            return (matrix.moments(columns, np.ones((1, 1), matrix.dtype), weights, rows),)
+            weights = self._row_weights(fit, rows) * shares[self._parts[rows]]
+            if reweight:
+                weights *= reweight(rows)
+            return (matrix.moments(columns, np.ones((1, len(weights)), matrix.dtype), weights, rows),)
 
-        return profiled(self._summed(block_moments)[0], len(columns))
+        return self._summed(block_moments)[0]
+
+    def _row_weights(self, fits: Ints | int, rows: slice) -> Floats:
+        repeats = self._problem.repeats
+        return self._weights[rows] if repeats is None else self._weights[rows] * repeats[fits, rows]
 
     def _summed(self, on_block: Callable[[slice], tuple[Floats, ...]]) -> list[Floats]:
         if len(self._blocks) == 1:

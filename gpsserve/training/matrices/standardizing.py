@@ -20,11 +20,15 @@ class Scaling(NamedTuple):
     centres: Floats
     scales: Floats
     spreads: Floats  # each fit's standard deviations of the laid-out columns; 0 where constant
+    means: Floats  # of the raw columns on the learn rows
+    deviations: Floats
 
 
 class Standardizer:
-    def __init__(self, partition: Partition, weights: Floats) -> None:
+    def __init__(self, partition: Partition, weights: Floats, centred: bool) -> None:
+        """Unless `centred`, a spread is a root mean square, as a model with no intercept needs."""
         self._partition = partition
+        self._centred = centred
         self._weights = weights[partition.order]
         self._places = np.empty_like(partition.order)
         self._places[partition.order] = np.arange(len(weights))
@@ -41,17 +45,24 @@ class Standardizer:
         """Write source[columns][:, rows] into `out`."""
         # Taking a typical value off first keeps a column near 1e9 exact in single precision.
         shifts = np.sort(source[columns[:, np.newaxis], rows[self._shift_rows]])[:, _SHIFT_SAMPLE // 2]
+        shifts = shifts if self._centred else np.zeros(len(columns))
         gather(source, columns, rows, self._places, shifts, out)
         sums, squares = np.empty((2, len(self._partition.bounds) - 1, len(columns)))
         _sum_parts(out, self._weights, self._partition.bounds, sums, squares)
         with np.errstate(over="ignore", invalid="ignore"):  # the caller refuses a scale that is not finite
             means, mean_squares = self._fit_shares @ sums, self._fit_shares @ squares
-            variances = mean_squares - means**2
-            spreads = np.sqrt(np.where(variances <= _LEAST_RELATIVE_VARIANCE * mean_squares, 0.0, variances))
-            scales = spreads[0]
+            spreads = spreads_from(means, mean_squares, self._centred)
+            scales, centres = spreads[0], means[0] if self._centred else shifts
             factors = np.divide(1.0, scales, out=np.zeros_like(scales), where=scales > 0)
-            _rescale(out, means[0], factors)
-            return Scaling(shifts + means[0], scales, spreads * factors)
+            _rescale(out, centres, factors)
+            deviations = spreads_from(means[0], mean_squares[0], True)
+            return Scaling(shifts + centres, scales, spreads * factors, shifts + means[0], deviations)
+
+
+def spreads_from(means: Floats, mean_squares: Floats, centred: bool) -> Floats:
+    variances = mean_squares - means**2 if centred else mean_squares
+    is_rounding = (variances <= _LEAST_RELATIVE_VARIANCE * mean_squares) & np.isfinite(variances)
+    return np.sqrt(np.where(is_rounding, 0.0, variances))
 
 
 def gather(source: Floats, columns: Ints, rows: Ints, places: Ints, shifts: Floats, out: Floats) -> None:

@@ -26,6 +26,7 @@ _POINTS_A_RUN = (8, 100)  # the fewest and the most
 class Measures(NamedTuple):
     values: dict[str, Floats]
     standard_errors: dict[str, Floats]
+    by_fit: dict[str, Floats]  # the metrics that are means over rows, with an array row for each fit
 
 
 class Measurer:
@@ -61,6 +62,25 @@ class Measurer:
         with np.errstate(all="ignore"):  # a metric that is undefined comes out as NaN
             return self._from_sums(fit_sums, ranks)
 
+    def linear_predictor(self, models: Sequence[Coefficients]) -> Floats:
+        """Predict the sample from each fit's one-point model."""
+        matrix = self._problem.matrix
+        moves = {fit: as_moves(models[fit], [0], matrix.dtype) for fit in self._rows_by_fit}
+        return np.concatenate(
+            [matrix.predict(moves[fit], slice(0, 1), rows)[0] for fit, rows in self._rows_by_fit.items()]
+        )
+
+    def error_shares(self, models: Sequence[Coefficients], row_shares: Sequence[float]) -> Floats:
+        """Give the share of the loss that is due to each share of the rows, taking the worst rows first."""
+        problem, rows = self._problem, self._rows
+        losses = (
+            problem.family.assess(self.linear_predictor(models), problem.observed[rows])[1]
+            * problem.weights[rows]
+        )
+        running = np.sort(losses)[::-1].cumsum()
+        counts = np.ceil(np.round(np.multiply(row_shares, len(running)), 6)).astype(np.intp)
+        return running[counts - 1] / (running[-1] or np.nan)
+
     def _measure_run(self, moves: Mapping[int, Moves], run: slice) -> tuple[Floats, Floats]:
         problem, count, first_row = self._problem, run.stop - run.start, self._rows.start
         scores = np.empty((count, self.sample.rows if self._ranker else 0), problem.matrix.dtype)
@@ -82,22 +102,27 @@ class Measurer:
         units = {"mse": scale**2, "mad": scale, "mrad": np.nan if self._has_zero else scale}
         values = {"r2_norm": self._squared_correlation(*means[CORRELATION:])}
         errors: dict[str, Floats] = {}
+        by_fit = {}
         for place, name in enumerate(ROW_MEANS):
+            fit_means, unit = fit_sums[:, place] / self._fit_weights[:, np.newaxis], units.get(name, 1)
             if len(fit_sums) > 1:
-                deviations = fit_sums[:, place] / self._fit_weights[:, np.newaxis] - means[place]
+                deviations = fit_means - means[place]
                 variance = np.average(deviations**2, axis=0, weights=self._fit_weights) / (len(fit_sums) - 1)
             else:
                 variance = np.maximum(means[SQUARES + place] - means[place] ** 2, 0) / (self.sample.rows - 1)
-            values[name], errors[name] = (
-                means[place] * units.get(name, 1),
-                np.sqrt(variance) * units.get(name, 1),
+            values[name], errors[name], by_fit[name] = (
+                means[place] * unit,
+                np.sqrt(variance) * unit,
+                fit_means * unit,
             )
         if self._ranker:
             values["roc"], values["lift"] = ranks
             errors["roc"] = self._ranker.roc_errors(values["roc"])
         return Measures(
-            {name: values[name] for name in self._names},
-            {name: errors[name] for name in self._names if name in errors},
+            *(
+                {name: found[name] for name in self._names if name in found}
+                for found in (values, errors, by_fit)
+            )
         )
 
     def _squared_correlation(self, mean: Floats, mean_square: Floats, covariance: Floats) -> Floats:

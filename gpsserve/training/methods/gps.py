@@ -1,18 +1,22 @@
 """The step rule of Friedman's Generalized Path Seeker. docs/training.md states it in full.
 
-Coefficients b are in the matrix's units. `units[j] * |b[j]|` is a coefficient's standardized size, and
-`attractions[j] * |g[j]|` its standardized gradient over its penalty factor.
+Coefficients b are in the matrix's units. For column j:
+
+- `units[j] * |b[j]|` is the size that the penalty sees. A negative unit marks a column with no penalty.
+- `attractions[j] * |g[j]|` is the gradient that the penalty sees, over its penalty factor. 0 bars the column.
+- `signs[j]` is the only sign that b[j] may take, or 0.
 """
 
 import math
 
 import numpy as np
 
-from gpsserve.arrays import Floats, Ints
+from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.training.kernels import kernel
 
 # The least fraction of the loss that a step must be able to remove.
 LIVE = 1e-9
+UNPENALIZED = -1.0
 
 # A candidate is ranked by one integer, so that the search for the best uses vector lanes. From the top:
 # whether its step shrinks a coefficient, its pull's leading bits, and its place counted from the end.
@@ -26,28 +30,35 @@ def clamped(elasticity: float) -> float:
 
 
 @kernel
-def _reach(size: float, elasticity: float) -> float:
-    """Give the reciprocal of the penalty's slope at a coefficient of this standardized size."""
+def _reach(coefficient: float, unit: float, elasticity: float) -> float:
+    """Give the reciprocal of the penalty's slope. With no penalty, give the most that it usually comes to."""
+    size = abs(coefficient) * unit if unit >= 0 else 0.0
     if elasticity >= 1:
         return 1 / ((elasticity - 1) * size + 2 - elasticity)
-    return (1 - elasticity) * size + elasticity
+    return (1 - elasticity) * size + elasticity if unit >= 0 else 1.0
+
+
+@kernel
+def find_gains(
+    gradient: Floats, coefficients: Floats, rulers: Floats, signs: Floats, may_enter: bool
+) -> Floats:
+    """Give (g * ruler)^2, about what a full step would take off the loss, or 0 where none is allowed."""
+    gains = np.empty(len(gradient))
+    for j in range(len(gradient)):
+        allowed = (coefficients[j] != 0) | (may_enter & (gradient[j] * signs[j] >= 0))
+        gains[j] = (gradient[j] * rulers[j]) ** 2 if allowed else 0.0
+    return gains
 
 
 @kernel
 def find_pulls(
-    gradient: Floats,
-    coefficients: Floats,
-    units: Floats,
-    attractions: Floats,
-    elasticity: float,
-    least_gain: float,
+    gradient: Floats, coefficients: Floats, units: Floats, attractions: Floats, live: Bools, elasticity: float
 ) -> Floats:
-    """Give each column's pull, |g| * reach, or 0 where its standardized g^2 is not over `least_gain`."""
+    """Give each live column's pull, |g| * reach, and 0 for the others."""
     pulls = np.empty(len(gradient))
     for j in range(len(gradient)):
-        strength = abs(gradient[j]) * attractions[j]
-        pull = strength * _reach(abs(coefficients[j]) * units[j], elasticity)
-        pulls[j] = pull if strength * strength > least_gain else 0.0
+        pull = abs(gradient[j]) * attractions[j] * _reach(coefficients[j], units[j], elasticity)
+        pulls[j] = pull if live[j] else 0.0
     return pulls
 
 
@@ -59,6 +70,8 @@ def take_steps(
     coefficients: Floats,
     units: Floats,
     attractions: Floats,
+    signs: Floats,
+    conflicts: Bools,
     elasticity: float,
     rate: float,
     live: float,
@@ -67,44 +80,62 @@ def take_steps(
     loss: float,
     least_loss: float,
     least_pull: float,
+    vacancies: int,
+    speed: int,
+    steps_before: int,
     stepped: Ints,
     trail: Floats,
 ) -> int:
     """Step on the quadratic loss - 2 g'd + damping * d'Hd, changing `gradient` and `coefficients` in place.
 
-    Each step lowers the loss by the fraction `rate`, or as far as its column can. Stepping ends when no
-    column is live, the loss is down to `least_loss`, the best pull is under `least_pull`, or `stepped` fills.
-    A column is live while a full step on it would lower the loss by the fraction `live`.
-    Step s logs its column in stepped[s], and the new coefficient, loss and intercept in trail[s].
+    Each step lowers the loss by the fraction `rate`, or as far as its column can. A column is live while a
+    full step on it would lower the loss by the fraction `live`. It may enter only while there are
+    `vacancies`, and only at every `speed`-th step unless no other is live; it then bars its `conflicts`.
+
+    Stepping ends when no column is live, the loss is down to `least_loss`, the best pull is under
+    `least_pull`, or `stepped` is full. Step s logs its column in stepped[s], and the new coefficient, loss
+    and intercept in trail[s].
     """
     count = len(gradient)
     reaches, live_bounds = np.empty(count), np.empty(count)
     for j in range(count):
-        reaches[j] = attractions[j] * _reach(abs(coefficients[j]) * units[j], elasticity)
+        reaches[j] = attractions[j] * _reach(coefficients[j], units[j], elasticity)
         live_bounds[j] = live * hessian[j, j] if attractions[j] > 0 and hessian[j, j] > 0 else math.inf
-    column, move = 0, 0.0
-    for step in range(len(stepped)):
+    step, column, move, stalled = 0, 0, 0.0, False
+    while step < len(stepped):
+        entry_is_due = stalled or (steps_before + step) % speed == 0
+        may_enter = entry_is_due and vacancies > 0
         best, slopes, shift = 0, hessian[column], move * damping
         for j in range(count):
-            g = gradient[j] - shift * slopes[j]
+            g, b = gradient[j] - shift * slopes[j], coefficients[j]
             gradient[j] = g
             rank = (int(np.float64(abs(g) * reaches[j]).view(np.int64)) >> 1 | _PLACE_MASK) - j
-            rank |= _SHRINKS if g * coefficients[j] < 0 else 0
-            best = max(best, rank if g * g > live_bounds[j] * loss else 0)
+            rank |= _SHRINKS if g * b < 0 else 0
+            allowed = (b != 0) | (may_enter & (g * signs[j] >= 0))
+            best = max(best, rank if allowed & (g * g > live_bounds[j] * loss) else 0)
+        stalled, move = best == 0 and not entry_is_due, 0.0
+        if stalled:
+            continue
         if best == 0 or loss <= least_loss:
-            return step
+            break
         column = _PLACE_MASK - (best & _PLACE_MASK)
         g, before, curvature = gradient[column], coefficients[column], hessian[column, column] * damping
-        if step > 0 and best < _SHRINKS and abs(g) * reaches[column] < least_pull:
-            return step
+        if step > 0 and entry_is_due and best < _SHRINKS and abs(g) * reaches[column] < least_pull:
+            break
         slack = 1 - rate * loss * curvature / (g * g)
         move = rate * loss / (g * (1 + math.sqrt(slack))) if slack > 0 else g / curvature
-        if before * (before + move) < 0:
+        if before * (before + move) < 0 and units[column] >= 0:
             move = -before
-        coefficients[column] = before + move
-        reaches[column] = attractions[column] * _reach(abs(before + move) * units[column], elasticity)
+        after = before + move
+        vacancies += int(after == 0) - int(before == 0)
+        for j in range(len(conflicts) if before == 0 else 0):
+            if conflicts[column, j] and j != column and coefficients[j] == 0:
+                live_bounds[j] = math.inf
+        coefficients[column] = after
+        reaches[column] = attractions[column] * _reach(after, units[column], elasticity)
         loss = max(loss - move * (2 * g - curvature * move), 0.0)
         intercept -= move * means[column]
         stepped[step] = column
-        trail[step, 0], trail[step, 1], trail[step, 2] = before + move, loss, intercept
-    return len(stepped)
+        trail[step, 0], trail[step, 1], trail[step, 2] = after, loss, intercept
+        step += 1
+    return step

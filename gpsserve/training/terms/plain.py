@@ -8,13 +8,12 @@ import numpy as np
 from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import OptionError, listed, quoted
 from gpsserve.model.inputs import MISSING, CategoryInput, Input, Level, Levels, NumberInput
-from gpsserve.model.names import ColumnNames
 from gpsserve.model.terms import Comparison, LevelIn, NumberValue, Term
 from gpsserve.training.columns import name_order
 from gpsserve.training.dataset import Dataset
 from gpsserve.training.levels import learn_levels
-from gpsserve.training.medians import medians
 from gpsserve.training.options import Options
+from gpsserve.training.quantiles import quantiles
 
 _FLAG_FROM_ROWS = 20
 _MISSING_LEVEL = Level("(missing)", ())
@@ -32,16 +31,18 @@ class PlainTerms:
     filled_values: int = 0
 
 
-def propose_plain_terms(data: Dataset, learn: Ints, options: Options) -> PlainTerms:
-    """`learn` gives the learn rows' positions among the kept rows."""
+def propose_plain_terms(data: Dataset, numbers: Ints, learn: Ints, options: Options) -> PlainTerms:
+    """`numbers` are the columns to prepare, and `learn` the learn rows' positions among the kept rows."""
     proposal = PlainTerms()
-    for column in data.number_columns(with_gaps=True).tolist():
-        values = data.numbers[column, data.rows].astype(np.float64)
-        _add_number(proposal, data.number_names[column], values, learn, data.weights[learn], options)
+    for column in numbers.tolist():
+        values = data.predictors.numbers[column, data.rows].astype(np.float64)
+        _add_number(
+            proposal, data.predictors.number_names[column], values, learn, data.weights[learn], options
+        )
     references = _references(data, options)
-    for name in sorted(data.categories, key=name_order):
+    for name in sorted(data.predictors.categories, key=name_order):
         levels, codes = learn_levels(
-            data.categories[name], data.rows[learn], data.weights[learn], options.case
+            data.predictors.categories[name], data.rows[learn], data.weights[learn], options.case
         )
         if not levels.items:
             proposal.empty.append(name)
@@ -61,8 +62,13 @@ def _add_number(
     if missing[learn].all():
         proposal.empty.append(name)
         return
-    fill = None if options.missing == "drop" else float(medians(values[np.newaxis, learn], weights)[0])
-    proposal.inputs.append(NumberInput(name, fill))
+    tail = (options.cap or 50) / 100
+    median, low, high = (
+        float(q[0]) for q in quantiles(values[np.newaxis, learn], weights, [0.5, tail, 1 - tail])
+    )
+    # Caps that meet would erase a column such as a rare indicator.
+    caps = (low, high) if options.cap and low < high else (None, None)
+    proposal.inputs.append(NumberInput(name, None if options.missing == "drop" else median, *caps))
     proposal.numbers.append(values)
     proposal.filled_values += int(missing.sum())
     proposal.terms.append((NumberValue(name),))
@@ -96,9 +102,8 @@ def _dummies(category: CategoryInput, reference: str | None) -> Iterator[Term]:
 def _references(data: Dataset, options: Options) -> dict[str, str]:
     references = {}
     for column, level in options.reference:
-        [position] = ColumnNames(data.predictors, "the predictors").require([column])
-        name = data.predictors[position]
-        if name not in data.categories:
+        [name, *_] = data.predictors.lists.names([column])
+        if name not in data.predictors.categories:
             raise OptionError(
                 f"--reference needs a category, and {quoted(name)} is not one. Add it to --categorical."
             )

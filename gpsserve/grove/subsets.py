@@ -1,0 +1,97 @@
+"""Groves that keep only some of a run's points."""
+
+from contextlib import suppress
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from gpsserve.errors import OptionError, SelectionError, quoted
+from gpsserve.grove.grove import Grove, Point
+from gpsserve.grove.listings import best_of_each_path, best_of_each_size
+from gpsserve.grove.paths import Path
+from gpsserve.grove.selection import Selector, select
+from gpsserve.metrics.catalog import ranking_names
+
+
+def alone(point: Point, cutoff: float | None = None) -> Grove:
+    """Give a grove of just this point, under its own number, with only the inputs and terms in use."""
+    grove = point.grove
+    if cutoff is not None:
+        _check_cutoff(grove, cutoff)
+    cutoff = grove.cutoff if cutoff is None else float(cutoff)
+    path = replace(point.path, fold_models=()).keeping([point.number])
+    details = point.details
+    if bounds := details.bootstrap:
+        own = np.isin(bounds.terms, path.coefficients.terms)
+        kept = {name: getattr(bounds, name)[own] for name in ("terms", "lows", "highs", "chosen")}
+        details = replace(details, bootstrap=replace(bounds, **kept))
+    if cutoff != grove.cutoff:  # class_error was measured at the other cutoff
+        unknown = {"class_error": np.array([np.nan])}
+        measured = {sample: {**metrics, **unknown} for sample, metrics in path.measured.items()}
+        errors = {name: values for name, values in path.standard_errors.items() if name not in unknown}
+        path = replace(path, measured=measured, standard_errors=errors)
+        details = replace(
+            details, folds={name: row for name, row in details.folds.items() if name not in unknown}
+        )
+    return replace(_with_only(grove, replace(path, details={point.number: details})), cutoff=cutoff)
+
+
+def fold_points(point: Point) -> list[Point]:
+    """Give each fold's own model at this point. Their figures are in the point's `details`."""
+    measured = {"learn": {name: np.array([np.nan]) for name in point.path.measured["learn"]}}
+    points = []
+    for fold, rows in zip(point.path.fold_models, point.grove.fold_rows, strict=False):
+        path = Path(
+            point.path.name, point.path.elasticity, 0, fold.only(point.index), measured, {}, (point.number,)
+        )
+        sample = point.grove.samples["learn"]
+        grove = replace(
+            point.grove, samples={"learn": replace(sample, rows=sample.rows - rows)}, fold_rows=()
+        )
+        grove = _with_only(grove, path)
+        points.append(Point(grove, grove.paths[0], point.number))
+    return points
+
+
+def notable_paths(grove: Grove) -> tuple[Path, ...]:
+    """Keep the points that are best for some size or metric, and those with bootstrap bounds."""
+    rankings = [
+        Selector(by=metric, sample=sample)
+        for metric in ranking_names(grove.binary)
+        for sample in grove.samples
+    ]
+    points = []
+    for selector in (Selector(), *rankings):
+        with suppress(SelectionError):  # a metric may be undefined at every point
+            points += [*best_of_each_size(grove, selector), *best_of_each_path(grove, selector)]
+        with suppress(SelectionError):  # or have no standard error
+            points += [*best_of_each_path(grove, replace(selector, one_se=True))]
+    paths = []
+    for path in grove.paths:
+        numbers = {point.number for point in points if point.path is path}
+        numbers |= {number for number, details in path.details.items() if details.bootstrap}
+        paths.append(path.keeping(sorted(numbers or {select(grove, Selector(path=path.name)).number})))
+    return tuple(paths)
+
+
+def _with_only(grove: Grove, path: Path) -> Grove:
+    used = path.mentioned_terms()
+    positions = np.zeros(len(grove.terms), np.intp)
+    positions[used] = np.arange(len(used))
+    terms = tuple(grove.terms[position] for position in used.tolist())
+    return replace(
+        grove,
+        inputs=grove.inputs_of(terms),
+        terms=terms,
+        term_means=grove.term_means[used],
+        term_spreads=grove.term_spreads[used],
+        paths=(path.renumbered(positions),),
+    )
+
+
+def _check_cutoff(grove: Grove, cutoff: float) -> None:
+    if not grove.binary:
+        raise OptionError(f"--cutoff is for a binary target, and {quoted(grove.target.name)} is not one.")
+    if not (isinstance(cutoff, Real) and 0 < cutoff < 1):
+        raise OptionError(f"--cutoff must be a probability between 0 and 1, not {quoted(cutoff)}.")

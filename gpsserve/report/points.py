@@ -1,0 +1,114 @@
+"""Points as rows of a table, and as JSON."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gpsserve.grove.grove import Grove, Point
+from gpsserve.grove.selection import Criterion, Selector, criterion
+from gpsserve.metrics.catalog import METRICS, loss_name
+from gpsserve.model.names import made_distinct
+from gpsserve.model.terms import term_name
+from gpsserve.report.layout import aligned, counted, figure
+
+CONSTANT = "(constant)"
+
+
+def describe_point(point: Point) -> str:
+    path, size = point.path, counted(point.size, "coefficient")
+    if path.elasticity is None:
+        return f"{path.name} of the paths' best points, {size}"
+    return f"{path.name} path (elasticity {path.elasticity:g}), point {point.number}, {size}"
+
+
+def describe_criterion(rule: Criterion) -> str:
+    limit = (
+        ""
+        if rule.size_limit is None
+        else f" among points of at most {counted(rule.size_limit, 'coefficient')}"
+    )
+    return f"{rule.sample} {METRICS[rule.metric].label}{limit}"
+
+
+def metric_heading(sample: str, metric: str) -> str:
+    return f"{sample.title()} {METRICS[metric].label}"
+
+
+def _shown_metrics(grove: Grove, rule: Criterion) -> list[tuple[str, str]]:
+    losses = [(sample, loss_name(grove.binary)) for sample in grove.samples]
+    fit = ("test" if "test" in grove.samples else "learn", "roc" if grove.binary else "r2")
+    return list(dict.fromkeys([*losses, fit, (rule.sample, rule.metric)]))
+
+
+def tabulate_points(points: Sequence[Point], rule: Criterion, marked: Point | None) -> str:
+    shown = _shown_metrics(points[0].grove, rule)
+    rows = [["  Path", "Elasticity", "Point", "Size", *(metric_heading(*column) for column in shown)]]
+    for point in points:
+        mark = "*" if marked and point.path is marked.path and point.number == marked.number else " "
+        elasticity = "-" if point.path.elasticity is None else f"{point.path.elasticity:g}"
+        facts = [f"{mark} {point.path.name}", elasticity, str(point.number), f"{point.size:,}"]
+        rows.append([*facts, *(figure(point.metric(*column)) for column in shown)])
+    return aligned(rows, indent="")
+
+
+def tabulate_runs(settings: Sequence[Mapping[str, str]], points: Sequence[Point]) -> str:
+    """List each run's optimal point. A figure that a run does not have is a dash."""
+    own = [_shown_metrics(point.grove, criterion(point.grove, Selector())) for point in points]
+    shown = list(dict.fromkeys(column for columns in own for column in columns))
+    rows = [
+        [*settings[0], "Path", "Point", "Size", "Learn rows", *(metric_heading(*column) for column in shown)]
+    ]
+    for setting, point in zip(settings, points, strict=True):
+        metrics = point.model().origin.metrics
+        facts = [point.path.name, str(point.number), f"{point.size:,}", f"{point.grove.rows['learn']:,}"]
+        rows.append([*setting.values(), *facts, *(figure(metrics.get(s, {}).get(name)) for s, name in shown)])
+    return aligned(rows, text_columns=len(settings[0]) + 1, indent="")
+
+
+def entry_order(point: Point) -> list[int]:
+    coefficients = point.path.coefficients
+    return coefficients.entry_ranks(coefficients.at(point.index)[0]).tolist()
+
+
+def bootstrap_bounds(point: Point) -> dict[str, tuple[float, float, float]]:
+    """Give the low, the high and the share chosen of each bounded term, the model's own first."""
+    if not (bounds := point.details.bootstrap):
+        return {}
+    own = set(point.path.coefficients.at(point.index)[0].tolist())
+    figures = zip(bounds.lows.tolist(), bounds.highs.tolist(), bounds.chosen.tolist(), strict=True)
+    rows = sorted(
+        zip(bounds.terms.tolist(), figures, strict=True), key=lambda row: (row[0] not in own, row[0])
+    )
+    inputs = {item.name: item for item in point.grove.inputs}
+    names = made_distinct([*(term_name(point.grove.terms[term], inputs) for term, _ in rows), CONSTANT])
+    return dict(zip(names, [*(row for _, row in rows), (*bounds.constant, 1.0)], strict=True))
+
+
+def defined(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def point_as_json(point: Point) -> dict[str, Any]:
+    model = point.model()
+    origin = model.origin
+    found: dict[str, Any] = {
+        "target": model.target.name,
+        "family": origin.family,
+        **({} if model.target.event is None else {"event": model.target.event}),
+        "path": origin.path,
+        "elasticity": origin.elasticity,
+        "point": origin.point,
+        "size": point.size,
+        "fingerprint": model.fingerprint,
+        "constant": model.constant,
+        "coefficients": dict(zip(model.term_names, model.coefficients, strict=True)),
+        "importance": dict(zip(model.term_names, point.importances(), strict=True)),
+        "entry_order": dict(zip(model.term_names, entry_order(point), strict=True)),
+        "rows": origin.rows,
+        "metrics": origin.metrics,
+    }
+    if bounds := list(bootstrap_bounds(point).items()):
+        found["intervals"] = {name: [low, high] for name, (low, high, _) in bounds[:-1]}
+        found["constant_interval"] = list(bounds[-1][1][:2])
+        found["chosen"] = {name: share for name, (_, _, share) in bounds[:-1]}
+    return found

@@ -1,0 +1,195 @@
+"""The tables of `show --table`. Each gives text, or plain values for JSON."""
+
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from gpsserve.errors import SelectionError, printable
+from gpsserve.grove import listings
+from gpsserve.grove.grove import Grove, Point
+from gpsserve.grove.paths import LARGEST_RESIDUALS
+from gpsserve.grove.selection import Selector, criterion, matching_paths, select
+from gpsserve.grove.subsets import fold_points
+from gpsserve.metrics.catalog import METRICS, loss_name, ranking_names
+from gpsserve.model.names import as_list
+from gpsserve.report.layout import aligned, figure
+from gpsserve.report.points import (
+    defined,
+    describe_criterion,
+    describe_point,
+    metric_heading,
+    point_as_json,
+    tabulate_points,
+)
+
+Table = Callable[[Grove, Selector, bool], Any]
+
+
+def _of_points(listing: Callable[[Grove, Selector], list[Point]]) -> Table:
+    def table(grove: Grove, selector: Selector, as_json: bool) -> Any:
+        points, marked = listing(grove, selector), None
+        if as_json:
+            return [point_as_json(point) for point in points]
+        with suppress(SelectionError):  # --point alone names no one point, but lists one on each path
+            marked = select(grove, selector)
+        return tabulate_points(points, criterion(grove, selector), marked)
+
+    return table
+
+
+def _sizes(grove: Grove, selector: Selector, as_json: bool) -> Any:
+    table = _of_points(listings.best_of_each_size)
+    if as_json:
+        return table(grove, selector, True)
+    selectors = [selector]
+    if criterion(grove, selector).sample == "test" and not (
+        selector.sample or selector.one_se or selector.point
+    ):
+        selectors.append(replace(selector, sample="learn"))
+    titles = [
+        f"Best model of each size, by {describe_criterion(criterion(grove, each))}" for each in selectors
+    ]
+    return "\n\n".join(
+        f"{title}\n{table(grove, each, False)}" for title, each in zip(titles, selectors, strict=True)
+    )
+
+
+def _metrics(grove: Grove, selector: Selector, as_json: bool) -> Any:
+    """Give the best point of each path by each metric."""
+    rankings = [
+        replace(selector, by=metric, sample=sample)
+        for sample in ([selector.sample] if selector.sample else [s for s in grove.samples if s != "holdout"])
+        for metric in ([selector.by] if selector.by else ranking_names(grove.binary))
+    ]
+    paths, found, faults = matching_paths(grove, selector), [], []
+    for ranking in rankings:
+        try:
+            found.append(
+                (
+                    criterion(grove, ranking),
+                    listings.best_of_each_path(grove, ranking),
+                    select(grove, ranking),
+                )
+            )
+        except SelectionError as fault:  # a metric may be undefined at every point
+            faults.append(fault)
+    if not found:
+        raise faults[0]
+    if as_json:
+        return [
+            {"by": rule.metric, "sample": rule.sample, **point_as_json(p)}
+            for rule, points, _ in found
+            for p in points
+        ]
+    rows = [["", *(path.name + " " for path in paths)]]
+    for rule, points, best in found:
+        cells = {
+            p.path.name: f"{figure(p.metric(rule.sample, rule.metric))} at {p.number}"
+            + ("*" if p.path is best.path else " ")
+            for p in points
+        }
+        rows.append(
+            [metric_heading(rule.sample, rule.metric), *(cells.get(path.name, "- ") for path in paths)]
+        )
+    return f"The best value on each path, and its point. * marks the best of all.\n{aligned(rows)}"
+
+
+def _folds(grove: Grove, selector: Selector, as_json: bool) -> Any:
+    point = select(grove, selector)
+    if not grove.fold_rows:
+        raise SelectionError("This grove has no folds, as it was not cross-validated.")
+    if not (figures := dict(point.details.folds)):
+        raise SelectionError(
+            "Fold figures are kept for each path's best point. Train with --save-folds for all."
+        )
+    sizes, models = figures.pop("size"), fold_points(point) if as_json else []
+    folds: list[dict[str, Any]] = [
+        {
+            **(point_as_json(models[fold]) if models else {"path": point.path.name, "point": point.number}),
+            "fold": fold + 1,
+            "size": int(sizes[fold]),
+            "rows": {"learn": grove.rows["learn"] - rows, "test": rows},
+            "metrics": {"test": {name: defined(values[fold]) for name, values in figures.items()}},
+        }
+        for fold, rows in enumerate(grove.fold_rows)
+    ]
+    if as_json:
+        return folds
+    names = [name for name in figures if point.metric("test", name) is not None]
+    table = [["Fold", "Test rows", "Size", *(metric_heading("test", name) for name in names)]]
+    for item in folds:
+        counts = [f"{count:,}" for count in (item["fold"], item["rows"]["test"], item["size"])]
+        table.append([*counts, *(figure(item["metrics"]["test"][name]) for name in names)])
+    table.append(
+        [
+            "All",
+            f"{grove.rows['test']:,}",
+            f"{point.size:,}",
+            *(figure(point.metric("test", n)) for n in names),
+        ]
+    )
+    return f"Folds of the {describe_point(point)}\n{aligned(table)}"
+
+
+def _inputs(grove: Grove, selector: Selector, as_json: bool) -> Any:
+    names = [item.name for item in select(grove, selector).model().inputs]
+    return names if as_json else "\n".join(printable(as_list([name])) for name in names)
+
+
+def _deletions(grove: Grove, _: Selector, as_json: bool) -> Any:
+    preparation = grove.preparation
+    used = sum(rows for sample, rows in grove.rows.items() if not (sample == "test" and grove.fold_rows))
+    read = used + sum(preparation.dropped_rows.values())
+    if as_json:
+        return {"read": read, "used": used, "dropped": preparation.dropped_rows, "missing": preparation.gaps}
+    rows = [
+        ("Read", read),
+        *((f"Dropped, {reason}", count) for reason, count in preparation.dropped_rows.items()),
+    ]
+    rows += [
+        (f"  missing {name}", count)
+        for name, count in sorted(preparation.gaps.items(), key=lambda gap: -gap[1])
+    ]
+    counts = [[label, f"{count:,}", f"{count / read:.1%}"] for label, count in [*rows, ("Used", used)]]
+    return aligned([["", "Rows", "Share"], *counts], indent="")
+
+
+def _residuals(grove: Grove, selector: Selector, as_json: bool) -> Any:
+    point = select(grove, selector)
+    if not (shares := point.details.error_shares):
+        raise SelectionError(
+            "The residual table is kept for each path's best point. Select one with --path alone."
+        )
+    rows = [
+        {
+            "worst_rows": worst,
+            "share_of_loss": {sample: defined(values[place]) for sample, values in shares.items()},
+        }
+        for place, worst in enumerate(LARGEST_RESIDUALS)
+    ]
+    if as_json:
+        return rows
+    table = [["Worst rows", *(sample.title() for sample in shares)]]
+    for place, worst in enumerate(LARGEST_RESIDUALS):
+        table.append([f"{worst:.0%}", *(f"{values[place]:.1%}" for values in shares.values())])
+    loss = METRICS[loss_name(grove.binary)].label
+    return f"Share of the {loss} due to the largest residuals: {describe_point(point)}\n{aligned(table, 0)}"
+
+
+def _command(grove: Grove, _: Selector, as_json: bool) -> Any:
+    return list(grove.command) if as_json else printable(shlex.join(grove.command))
+
+
+TABLES: dict[str, Table] = {
+    "sizes": _sizes,
+    "paths": _of_points(listings.best_of_each_path),
+    "points": _of_points(listings.every_point),
+    "metrics": _metrics,
+    "folds": _folds,
+    "inputs": _inputs,
+    "deletions": _deletions,
+    "residuals": _residuals,
+    "command": _command,
+}

@@ -1,0 +1,80 @@
+"""Reading the training options that a user gave, and refusing those that contradict each other."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+from gpsserve.errors import OptionError, quoted
+from gpsserve.families.family import Family
+from gpsserve.metrics.catalog import ranking_names
+from gpsserve.model.inputs import Target
+from gpsserve.model.names import nearest
+from gpsserve.training.option_values import Uses
+from gpsserve.training.options import DECLARATIONS, Options, flag_name
+
+_FOLDING = ("folds", "fold_method", "fold_column")
+_ONE_SAMPLE = ("test_fraction", "test_file", "no_test")
+_OTHER_WAYS = "are different ways of testing"
+_CONTRADICTIONS = [
+    *((*pair, _OTHER_WAYS) for pair in product(_FOLDING, _ONE_SAMPLE)),
+    *(
+        (*pair, _OTHER_WAYS)
+        for pair in product(["test_file"], ["test_fraction", "no_test", "partition_column"])
+    ),
+    ("test_fraction", "no_test", _OTHER_WAYS),
+    *((*pair, "both set the folds") for pair in product(["fold_column"], ["folds", "fold_method"])),
+    *(
+        (*pair, "cannot go together, as the first needs cross-validation")
+        for pair in product(["save_folds", "save_oob"], _ONE_SAMPLE)
+    ),
+]
+
+
+def read_options(given: Mapping[str, Any]) -> Options:
+    """None stands for an option's default."""
+    options = Options(**{name: _read(name, value) for name, value in given.items() if value is not None})
+    if not isinstance(options.exact_fraction, bool):
+        if options.test_fraction not in (None, options.exact_fraction):
+            raise OptionError(
+                "--exact-fraction and --test-fraction give different shares. Give only one of them."
+            )
+        options = replace(options, test_fraction=options.exact_fraction, exact_fraction=True)
+    if options.exact_fraction and not options.test_fraction:
+        raise OptionError("--exact-fraction needs a share of its own, or --test-fraction.")
+    if given.get("confidence") is not None and not options.bootstrap:
+        raise OptionError("--confidence is for the bounds of --bootstrap. Add that, or leave it out.")
+    for first, second, clash in _CONTRADICTIONS:
+        if _is_set(options, first) and _is_set(options, second):
+            shown = "exact_fraction" if second == "test_fraction" and not given.get(second) else second
+            raise OptionError(f"{flag_name(first)} and {flag_name(shown)} {clash}. Give only one of them.")
+    return options
+
+
+def testing_choices(options: Options) -> list[str]:
+    return [flag_name(name) for name in (*_FOLDING, *_ONE_SAMPLE) if _is_set(options, name)]
+
+
+def check_against_family(options: Options, family: Family, target: Target) -> None:
+    fitted = f"{quoted(target.name)} has --family {family.name}"
+    if options.algorithm == "covariance" and not family.quadratic:
+        raise OptionError(f"--algorithm covariance is for squared error, and {fitted}. Use --algorithm auto.")
+    if options.by is not None and options.by not in (usable := ranking_names(target.classes is not None)):
+        raise OptionError(f"--by {options.by} is for a binary target, and {fitted}. Use {', '.join(usable)}.")
+
+
+def _is_set(options: Options, name: str) -> bool:
+    value = getattr(options, name)
+    return value is not None and value is not False
+
+
+def _read(name: str, value: Any) -> Any:
+    if name not in DECLARATIONS:
+        guess = nearest(name, DECLARATIONS)
+        hint = f"Did you mean {quoted(guess)}?" if guess else f"The options are {', '.join(DECLARATIONS)}."
+        raise OptionError(f"There is no training option {quoted(name)}. {hint}")
+    try:
+        return DECLARATIONS[name].reader(value)
+    except (ValueError, TypeError) as error:
+        typed = ",".join(value) if isinstance(value, Uses) else value
+        raise OptionError(f"{flag_name(name)} must be {error}, not {quoted(typed)}.") from None

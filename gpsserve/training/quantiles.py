@@ -1,0 +1,32 @@
+"""Weighted quantiles, for which a weight of 2 equals a repeated row. This is SAS's default definition."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gpsserve.arrays import Floats
+
+# Keeps a share that falls exactly between two values there, whatever rounding has done to it.
+_MARGINS = (1 - 1e-12, 1 + 1e-12)
+
+
+def quantiles(columns: Floats, weights: Floats, shares: Sequence[float]) -> list[Floats]:
+    """Give each array row's quantiles, ignoring NaN. The rows may be reordered in place.
+
+    A quantile is the first value at which the running weight passes the share. Where the share falls
+    exactly between two values, it is their mean.
+    """
+    if (weights == weights[0]).all():
+        columns.sort(axis=1)
+        counts = columns.shape[1] - np.isnan(columns).sum(axis=1)
+        places = [[(counts * share * margin).astype(np.intp) for margin in _MARGINS] for share in shares]
+    else:
+        order = columns.argsort(axis=1)
+        columns = np.take_along_axis(columns, order, axis=1)
+        running = np.where(np.isnan(columns), 0.0, weights[order]).cumsum(axis=1)
+        places = [
+            [(running > running[:, -1:] * share * margin).argmax(axis=1) for margin in _MARGINS]
+            for share in shares
+        ]
+    each = np.arange(len(columns))
+    return [columns[each, lower] / 2 + columns[each, upper] / 2 for lower, upper in places]

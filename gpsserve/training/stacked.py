@@ -1,0 +1,44 @@
+"""The training data with a test file's rows below it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from gpsserve.arrays import Floats
+from gpsserve.tables.table import Kind, Labels, Table
+
+
+class StackedTable(Table):
+    """The first table gives the columns and their kinds. The second needs only those that are read."""
+
+    def __init__(self, first: Table, second: Table) -> None:
+        self._first, self._second = first, second
+        self.source, self.names, self.decimal = first.source, first.names, first.decimal
+        self.row_count = first.row_count + second.row_count
+
+    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+        return self._first.kinds(positions)
+
+    def numbers(self, positions: Sequence[int]) -> Floats:
+        return np.concatenate(
+            [self._first.numbers(positions), self._second.numbers(self._twins(positions))], axis=1
+        )
+
+    def labels(self, position: int) -> Labels:
+        return self._joined(lambda table: table.labels, position)
+
+    def number_labels(self, position: int) -> Labels:
+        return self._joined(lambda table: table.number_labels, position)
+
+    def place(self, row: int) -> str:
+        below = row - self._first.row_count
+        return self._first.place(row) if below < 0 else self._second.place(below)
+
+    def _twins(self, positions: Sequence[int]) -> list[int]:
+        return self._second.columns.require([self.names[position] for position in positions])
+
+    def _joined(self, reader: Callable[[Table], Callable[[int], Labels]], position: int) -> Labels:
+        top, bottom = reader(self._first)(position), reader(self._second)(*self._twins([position]))
+        return Labels(
+            [*top.values, *bottom.values], np.concatenate([top.codes, bottom.codes + len(top.values)])
+        )
