@@ -17,6 +17,14 @@ Without `-o`, the grove goes in the current folder, named after the data, and re
 A list is separated by commas, and giving its option again adds to it. A name that holds a comma goes in
 double quotes: `--exclude '"city, state",ID'`. Column names match in any letter case.
 
+| In a list of columns | Means |
+|---|---|
+| `X1..X500` | those two, and all between them in the file |
+| `Bsmt*` | all that match, where `*` is any text |
+| `@FILE` | the names in that file, one a line, as `show --table inputs` prints them |
+
+A column's own name always means that column. [Conditions](scoring.md) are as in `score`, and all must hold.
+
 In Python the same options are keywords, with underscores for hyphens, and a list may be a Python list:
 `gpsserve.train(frame, target="MV", test_fraction=0.2, elasticity=[1, 2])`.
 """
