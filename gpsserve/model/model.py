@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -110,12 +111,11 @@ class Model:
         """Add one term after another, so that no bit of a record's score depends on its batch."""
         products = self._evaluator.evaluate(numbers, levels)
         products *= self._coefficient_column
-        if products.shape[1] > 1 and products.flags.c_contiguous:
-            # NumPy adds in order across rows. Only along the axis that is contiguous would it add in pairs.
-            total = np.add.reduce(products, axis=0, initial=self.constant)
+        # NumPy adds in order across rows, but in pairs along an axis that is contiguous.
+        if products.shape[1] == 1:
+            total = np.array([reduce(operator.add, products.ravel().tolist(), self.constant)])
         else:
-            products[0] += self.constant
-            total = np.add.accumulate(products)[-1].copy()
+            total = np.add.reduce(np.ascontiguousarray(products), axis=0, initial=self.constant)
         unscorable = self._evaluator.unscorable(numbers, levels)
         if unscorable is not None:
             total[unscorable] = np.nan

@@ -1,7 +1,8 @@
 """One selected model, ready for requests. A bad record gets its own error, and the rest are scored."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from array import array
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -58,8 +59,10 @@ class Scorer:
     def score_rows(self, rows: Iterable[Row], pick: Callable[[Row, list[str]], list[Any]]) -> Scored:
         """Score the good records only. A row yields its names, and `pick` gives the values of some."""
         number_count, input_count = len(self._number_readers), len(self.model.inputs)
-        numbers: list[Sequence[float]] = []
-        levels: list[list[float]] = []
+        numbers, levels = (
+            array("d"),
+            array("i"),
+        )  # packed as they come, as many small objects fragment the heap
         observed: list[float] = []
         errors: dict[int, str] = {}
         has_target = has_gaps = False
@@ -75,15 +78,13 @@ class Scorer:
                 errors[record] = str(error)[: None if len(errors) < _FULL_ERRORS else _SHORT_ERROR]
                 continue
             has_target |= len(values) > input_count
-            numbers.append(own_numbers)
+            numbers.fromlist(own_numbers)
             if self._level_readers:
-                levels.append(_read_each(self._level_readers, values[number_count:input_count]))
-        count = len(numbers)
+                levels.fromlist(_read_each(self._level_readers, values[number_count:input_count]))
+        count = len(observed)
         records = Records(
-            np.array(numbers, np.float64).T if numbers else np.empty((number_count, 0)),
-            np.array(levels, np.int32).T
-            if levels
-            else np.empty((input_count - number_count, count), np.int32),
+            np.ndarray((number_count, count), np.float64, numbers, order="F"),
+            np.ndarray((input_count - number_count, count), np.intc, levels, order="F"),
             np.array(observed, np.float64) if has_target else None,
         )
         return self._score(records, errors, has_gaps)
@@ -175,5 +176,5 @@ def _all_finite(values: list[Any]) -> bool:
         return False
 
 
-def _read_each(readers: list[Reader], values: list[Value]) -> list[float]:
+def _read_each(readers: list[Reader], values: list[Value]) -> list[Any]:
     return [read(value) for read, value in zip(readers, values, strict=True)]

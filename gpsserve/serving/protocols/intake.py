@@ -10,6 +10,7 @@ _SWEEP_QUIET_SECONDS = 0.002
 _LONGEST_SWEEP_SECONDS = 0.25
 _DRAIN_QUIET_SECONDS = 0.1
 _LONGEST_DRAIN_SECONDS = 2.0
+_BUSY_SPELLS = 25
 
 
 class Places:
@@ -58,8 +59,15 @@ class Intake(Places):
             self._wait_for_quiet(_DRAIN_QUIET_SECONDS, _LONGEST_DRAIN_SECONDS)
 
     def _wait_for_quiet(self, quiet: float, longest: float) -> None:
-        end, seen = time.monotonic() + longest, None
-        while seen != self._arrivals and time.monotonic() < end:
-            seen = self._arrivals
+        """A spell with no arrival proves little while calls that began earlier keep the process busy."""
+        began = now = last_arrival = time.monotonic()
+        while now < began + longest:
+            arrivals, used, before = self._arrivals, time.process_time(), now
             time.sleep(quiet)
-        self._next_sweep = time.monotonic() + _SWEEP_EVERY_SECONDS
+            now = time.monotonic()
+            was_busy = time.process_time() - used > quiet / 4 or now - before > 2 * quiet
+            if self._arrivals != arrivals:
+                last_arrival = now
+            elif not was_busy or now > last_arrival + _BUSY_SPELLS * quiet:
+                break
+        self._next_sweep = now + _SWEEP_EVERY_SECONDS

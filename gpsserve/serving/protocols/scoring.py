@@ -106,29 +106,26 @@ def _other(value: Any, name: str) -> Value:
 
 
 def _records_reply(scorer: Scorer, scored: Scored, count: int) -> Any:
-    scores, errors = scored.scores, scored.errors
-    reply = v1.ScoreReply()
-    entries = [reply.scores.add(caseid=record) for record in range(1, count + 1)]
-    if errors:
-        for record, error in errors.items():
-            entries[record].error = error
-        entries = [entry for record, entry in enumerate(entries) if record not in errors]
-    for name, values in (
-        ("response", scores.response),
-        ("observed", scored.observed),
-        ("residual", scores.residual),
-        ("link", scores.link),
-        ("unseen", scores.unseen),
-    ):
-        if values is not None:
-            for entry, value in zip(entries, values.tolist(), strict=True):
-                if not math.isnan(value):
-                    setattr(entry, name, value)
+    (response, residual, link, is_event, unseen), observed, errors = scored
     classes = scorer.model.target.classes
-    if classes and scores.is_event is not None:
-        for entry, is_event in zip(entries, scores.is_event.tolist(), strict=True):
-            if entry.HasField("response"):
-                entry.predicted_class = classes.items[is_event].name
+    reply, good = v1.ScoreReply(), 0
+    for record in range(count):
+        entry = reply.scores.add()
+        entry.caseid = record + 1
+        if record in errors:
+            entry.error = errors[record]
+            continue
+        if not math.isnan(value := response.item(good)):
+            entry.response = value
+            if classes and link is not None and is_event is not None:
+                entry.link, entry.predicted_class = link.item(good), classes.items[is_event.item(good)].name
+        if observed is not None and not math.isnan(value := observed.item(good)):
+            entry.observed = value
+        if residual is not None and not math.isnan(value := residual.item(good)):
+            entry.residual = value
+        if unseen is not None:
+            entry.unseen = unseen.item(good)
+        good += 1
     return reply
 
 
