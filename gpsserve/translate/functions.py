@@ -14,9 +14,7 @@ class Part(NamedTuple):
     """A run of terms, with the numbers that it reads."""
 
     numbers: list[Number]
-    variables: list[
-        tuple[Number, str]
-    ]  # those that it prepares ahead of the terms, each with its filled value
+    variables: list[tuple[Number, str]]  # those prepared ahead of the terms, each with its filled value
     addends: list[Line | Dummies]
 
 
