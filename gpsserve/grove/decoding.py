@@ -104,7 +104,7 @@ def _optional_number(value: Any) -> float | None:
     return None if value is None else _number(value)
 
 
-def _below(value: Any, end: float = math.inf) -> int:
+def _below(value: Any, end: float = 2**53) -> int:
     _require(0 <= _typed(value, int) < end)
     return value
 
