@@ -15,6 +15,8 @@ from gpsserve.training.threads import spans
 
 # A term outside the model is listed if this share of the resamples chose it.
 _LISTED_FROM = 0.1
+# Past this, a Gram matrix for each resample costs more than passes over the rows with one shared Hessian.
+_MOST_GRAM_PRODUCTS = 500_000_000
 
 
 def resampled_fits(
@@ -64,6 +66,7 @@ def _with_repeats(problem: Problem, repeats: Floats) -> Problem:
         scaling=problem.scaling._replace(spreads=spreads),
         target_scaling=target,
         repeats=repeats,
+        uses_gram=problem.uses_gram and rows.stop * problem.matrix.column_count**2 <= _MOST_GRAM_PRODUCTS,
     )
 
 

@@ -169,3 +169,13 @@ def test_true_terms_are_chosen_often_and_noise_seldom(columns, options):
     assert all(
         low < model.coefficients[name] < high for name, (low, high) in list(model.intervals.items())[:3]
     )
+
+
+def test_bounds_on_many_rows_have_the_width_of_least_squares_errors():
+    x, y = simulated(4, 30_000, 140)
+    bounds = (
+        gpsserve.train(x, y, elasticity=1, bootstrap=49, confidence=0.68, folds=2).select(point=200).intervals
+    )
+    errors = np.sqrt(np.diag(np.linalg.inv(np.cov(x.T))) / len(y))
+    widths = [np.diff(bounds[f"X{j + 1}"])[0] for j in range(140)]
+    assert np.mean(widths / errors) == pytest.approx(2, rel=0.1)

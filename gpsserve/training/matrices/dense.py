@@ -10,8 +10,6 @@ from gpsserve.training.threads import Threads, spans
 
 _COLUMNS_A_PRODUCT = 2048
 _COLUMNS_A_TILE, _ROWS_A_TILE = 128, 1024
-# With a weight on fewer of the rows than this, as in a resample, picking them out pays.
-_PATCHY_SHARE = 0.75
 
 
 class Moves(NamedTuple):
@@ -60,15 +58,10 @@ class DenseMatrix:
 
     def moments(self, columns: Ints, extras: Floats, weights: Floats, rows: slice) -> Floats:
         """Give Z'WZ, where Z is the chosen columns of X followed by the array rows of `extras`."""
-        weighted = np.flatnonzero(weights)
-        is_patchy = len(weighted) < _PATCHY_SHARE * len(weights)
-        roots = np.sqrt(weights[weighted] if is_patchy else weights)
+        roots = np.sqrt(weights)
         scaled = np.empty((len(columns) + len(extras), len(roots)), self.dtype)
-        if is_patchy:
-            _pick_scaled(self._values, columns, weighted + rows.start, roots, scaled)
-        else:
-            _gather_scaled(self._values, columns, rows.start, roots, scaled)
-        np.multiply(extras[:, weighted] if is_patchy else extras, roots, out=scaled[len(columns) :])
+        _gather_scaled(self._values, columns, rows.start, roots, scaled)
+        np.multiply(extras, roots, out=scaled[len(columns) :])
         return scaled @ scaled.T
 
     def means_and_squares(self, shares: Floats, rows: slice) -> tuple[Floats, Floats]:
@@ -98,15 +91,6 @@ def _gather_scaled(values: Floats, columns: Ints, first_row: int, scales: Floats
         source, scaled = values[columns[place], first_row:], out[place]
         for row in range(len(scales)):
             scaled[row] = source[row] * scales[row]
-
-
-@kernel
-def _pick_scaled(values: Floats, columns: Ints, rows: Ints, scales: Floats, out: Floats) -> None:
-    """out[k, i] = values[columns[k], rows[i]] * scales[i]."""
-    for place in range(len(columns)):
-        source, scaled = values[columns[place]], out[place]
-        for index in range(len(rows)):
-            scaled[index] = source[np.uintp(rows[index])] * scales[index]
 
 
 @kernel

@@ -11,6 +11,7 @@ from gpsserve.training.threads import Threads, spans
 
 _ROWS_A_BLOCK = 2048
 _BLOCKS_AT_A_TIME = 64
+_MOST_KEPT_CURVATURES = 64
 
 
 class RowSurface:
@@ -23,6 +24,7 @@ class RowSurface:
         self._weights = problem.weights.astype(problem.matrix.dtype)
         part_weights = np.bincount(self._parts, problem.weights[: len(self._parts)])
         learns, tests = partition.learns_from, partition.tests_on
+        self._fixed_curvatures: dict[int, Curvature] = {}
         self._learn_shares = learns / (learns @ part_weights)[:, np.newaxis]
         self._test_shares = tests / ((tests @ part_weights).sum() or 1.0)
 
@@ -58,8 +60,14 @@ class RowSurface:
             linear = problem.matrix.times(coefficients[np.newaxis], rows)[0] + intercept
             return family.curvature(family.assess(linear, problem.observed[rows])[0])
 
+        is_fixed = family.quadratic and len(columns) == problem.matrix.column_count
+        if is_fixed and fit in self._fixed_curvatures:
+            return self._fixed_curvatures[fit]
         moments = self._moments(fit, columns, None if family.quadratic else row_curvatures)
-        return profiled(moments, len(columns), problem.has_intercept)
+        curvature = profiled(moments, len(columns), problem.has_intercept)
+        if is_fixed and len(self._fixed_curvatures) < _MOST_KEPT_CURVATURES:
+            self._fixed_curvatures[fit] = curvature
+        return curvature
 
     def covariances(self, fit: int, columns: Ints) -> Floats:
         return profiled(self._moments(fit, columns, None), len(columns), True).hessian

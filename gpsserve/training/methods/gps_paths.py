@@ -65,7 +65,9 @@ class Walk:
         ]
         columns, quadratic = problem.matrix.column_count, problem.family.quadratic
         self._watched = options.steps is None and not (quadratic and columns <= lockstep.WORKING_COLUMNS)
-        self._exact_quadratic = problem.uses_gram or (quadratic and columns <= EXACT_COLUMNS)
+        self._exact_quadratic = problem.uses_gram or (
+            quadratic and columns <= EXACT_COLUMNS and problem.repeats is None
+        )
         self._single_steps = options.speed == 1 and not self._exact_quadratic
         self.rate = rate or options.learn_rate or self._automatic_rate()
 
