@@ -92,3 +92,9 @@ def test_the_server_loads_no_library_of_training_or_tables(tmp_path, monkeypatch
         loaded = {line.rpartition("|")[2].strip() for line in server.log_file.read_text().splitlines()}
     assert "numpy" in loaded
     assert not loaded & {"pandas", "pyarrow", "scipy", "numba", "gpsserve.tables"}
+
+
+def test_a_name_for_loopback_is_loopback(tmp_path):
+    save_random(tmp_path / "a.grv", 0)
+    with local_server(tmp_path, "--host", "localhost") as server, Caller(server.address) as caller:
+        assert caller.ListGroves(b"").groves
