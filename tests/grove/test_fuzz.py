@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import msgpack
@@ -19,6 +20,7 @@ import pytest
 from gpsserve.errors import GpsserveError, GroveError
 from gpsserve.grove.file import pack, unpack
 from gpsserve.grove.selection import Selector, select
+from gpsserve.model.inputs import Target
 from tests.grove.test_file import slots
 from tests.support.caps import cap_memory, needs_caps
 from tests.support.command import run_command
@@ -87,7 +89,8 @@ def use(content, rng, folder):
         model = select(grove, Selector(**rng.choice([{}, {"size": 2}, {"one_se": True}]))).model()
     except GpsserveError:
         return "forged, refused"
-    model.score(as_records(model, random_columns(model, 0, 3)))
+    apart = replace(model, target=Target("named like no input"))
+    model.score(as_records(apart, random_columns(apart, 0, 3)))
     path = Path(folder, "m.grv")
     path.write_bytes(content)
     command, *options = rng.choice(
@@ -135,6 +138,13 @@ def test_every_damaged_grove_is_refused_within_the_caps():
     outcome = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert outcome.returncode == 0, outcome.stderr
     assert all(kind in outcome.stdout for kind in ("damaged, refused", "forged, refused", "forged, valid"))
+
+
+def test_a_count_too_large_for_arithmetic_is_refused():
+    entries = msgpack.unpackb(pack(random_grove(0)))
+    entries["samples"]["learn"]["rows"] = 2**64 - 1
+    with pytest.raises(GroveError):
+        unpack(with_checksum(msgpack.packb(entries)))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import gpsserve
 from gpsserve import limits
 from gpsserve.errors import DataError, GroveError, OptionError
 from gpsserve.grove.file import pack, unpack
+from gpsserve.serving.credentials import read_tokens
 from gpsserve.tables.delimited import text_file
 from gpsserve.tables.sources import open_table
 from tests.support.command import run_command
@@ -18,7 +19,12 @@ from tests.support.random_models import random_grove
 
 @pytest.mark.parametrize(
     ("option", "limit"),
-    [("points", limits.MOST_POINTS), ("steps", limits.MOST_STEPS), ("folds", limits.MOST_FOLDS)],
+    [
+        ("points", limits.MOST_POINTS),
+        ("steps", limits.MOST_STEPS),
+        ("folds", limits.MOST_FOLDS),
+        ("bootstrap", limits.MOST_CYCLES),
+    ],
 )
 def test_an_option_is_refused_before_the_data_is_opened(option, limit):
     with pytest.raises(OptionError, match=f"{limit:,}"):
@@ -66,3 +72,15 @@ def test_workers():
     outcome = run_command("serve", "absent.grv", "--workers", limits.MOST_WORKERS + 1)
     assert outcome.status == 2
     assert str(limits.MOST_WORKERS) in outcome.err
+
+
+def test_the_runs_of_a_sweep():
+    seeds = ",".join(map(str, range(limits.MOST_SWEEP_RUNS + 1)))
+    outcome = run_command("sweep", "absent.csv", "--target", "y", "--vary", f"seed={seeds}")
+    assert "1,001 runs, and the limit is 1,000" in outcome.err
+
+
+def test_the_size_of_a_credential(tmp_path):
+    (tmp_path / "tokens").write_bytes(b"x" * ((4 << 20) + 1))
+    with pytest.raises(OptionError, match="limit of 4 MiB"):
+        read_tokens(tmp_path / "tokens")

@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -35,6 +37,13 @@ def test_text_stays_text_in_typed_files(tmp_path):
     rows = pd.read_excel(tmp_path / "t.xlsx", engine="calamine", header=None, dtype=str).to_numpy().tolist()
     assert rows == [["=name", "id"], *([text, "9007199254740993"] for text in texts)]
     assert {cell.data_type for cell in openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"]} == {"s"}
+
+
+def test_a_sheet_too_large_for_a_plain_zip_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100_000)
+    with pytest.raises(DataError, match="2 GB before compression"):
+        write_table(tmp_path / "t.xlsx", {"x": np.arange(10_000)})
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_lone_missing_value_is_still_a_record(tmp_path):

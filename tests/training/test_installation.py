@@ -1,10 +1,11 @@
-"""Training on machines that are short of something: a folder to write to, or memory."""
+"""Training where it is short of a folder to write to or of memory, and on data with nothing to learn."""
 
 import os
 import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 import gpsserve
@@ -69,3 +70,17 @@ for y in (x[:, 7], x[:, 7] > 0):
 def test_wide_data_needs_no_square_matrix():
     """One of 50,000 x 50,000 would take 10 GB even in single precision."""
     assert run_python(WIDE) == ["X8", "X8"]
+
+
+@pytest.mark.parametrize(
+    ("target", "weight", "message"),
+    [
+        ([5, 5, 5], None, "'5' in every row"),
+        ([np.nan] * 3, None, "no value"),
+        ([1, 2, 4], [1, -1, 1], "-1 at row 2"),
+        ([1, 2, 4], [0, 0, 0], "weight"),
+    ],
+)
+def test_a_target_or_weights_that_allow_no_fit_get_a_message(target, weight, message):
+    with pytest.raises(gpsserve.GpsserveError, match=message):
+        gpsserve.train([[1.0], [2.0], [3.0]], target, weight=weight)

@@ -47,10 +47,10 @@ def _footnote_line(tail: list[Block]) -> int | None:
     cells = pa.concat_arrays([block.cells(range(width), slice(-_ROWS, None)) for block in tail])
     filled = ~arrow.matching(cells, r"\s*").reshape(-1, width)
     phrases = arrow.matching(cells, r"(?s).*\pL\S*\s+\S.*").reshape(-1, width)
-    breaks = arrow.matching(cells, r"(?s).*\n.*").reshape(-1, width).any(axis=1)
-    lone = (np.count_nonzero(filled, axis=1) == 1).tolist()
-    for gap in gaps[~breaks[gaps]].tolist():
-        if not lone[gap] and all(lone[gap + 1 :]) and phrases[gap + 1 :].any():
+    breaks = arrow.matching(cells, r"(?s).*\n.*").reshape(-1, width)
+    lone = filled.sum(axis=1) == 1
+    for gap in gaps[~breaks[gaps].any(axis=1)].tolist():
+        if not lone[gap] and lone[gap + 1 :].all() and phrases[gap + 1 :].any():
             return int(lines[gap + 1])
     return None
 
