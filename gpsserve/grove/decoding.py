@@ -14,20 +14,24 @@ from gpsserve.grove.encoding import COUNTS, FLOATS
 from gpsserve.grove.grove import Grove, Preparation
 from gpsserve.grove.paths import LARGEST_RESIDUALS, Bootstrap, Coefficients, Details, Path
 from gpsserve.limits import (
+    MOST_CODE_CHARACTERS,
     MOST_COLUMNS,
     MOST_ELASTICITIES,
     MOST_FACTORS_IN_A_TERM,
     MOST_FOLDS,
     MOST_LEVELS,
+    MOST_MISSING_CODES,
     MOST_POINTS,
 )
 from gpsserve.metrics.catalog import Sample, measured_names, ranking_names
 from gpsserve.model.inputs import CategoryInput, Input, Level, Levels, NumberInput, Target
 from gpsserve.model.links import INVERSE_LINKS
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue, Term
 
 T = TypeVar("T")
 _MOST_PATHS = MOST_ELASTICITIES + 2  # with a refit and the blend
+_MOST_FORMS = 5  # of one missing code; another letter case can also be as many times as long
 
 
 def decode_grove(entries: dict[str, Any], name: str | None) -> Grove:
@@ -66,6 +70,7 @@ def decode_grove(entries: dict[str, Any], name: str | None) -> Grove:
         command=tuple(_typed(word, str) for word in _typed(entries["command"], list)),
         name=name,
         cutoff=entries["cutoff"],
+        missing_codes=_missing_codes(entries["missing_codes"], target, inputs),
     )
 
 
@@ -156,6 +161,20 @@ def _input(entry: Any) -> Input:
                 name, levels, _below(most_frequent, count), None if fill is None else _below(fill, count)
             )
     raise ValueError("unknown kind of input")
+
+
+def _missing_codes(entry: dict[str, Any], target: Target, inputs: tuple[Input, ...]) -> MissingCodes:
+    most = _MOST_FORMS * MOST_MISSING_CODES
+    numbers = tuple(map(_number, _list(entry["numbers"], 0, most)))
+    spellings = tuple(map(_spelling, _list(entry["spellings"], 0, most)))
+    _require(
+        all(len(text) <= _MOST_FORMS * MOST_CODE_CHARACTERS and text.isprintable() for text in spellings)
+    )
+    _require_distinct([*numbers, *spellings])
+    if codes := {*numbers, *spellings}:
+        known = [target.classes, *(item.levels for item in inputs if isinstance(item, CategoryInput))]
+        _require(all(codes.isdisjoint(level.matches) for levels in known if levels for level in levels.items))
+    return MissingCodes(numbers, spellings)
 
 
 def _term(factors: Any, inputs: tuple[Input, ...]) -> Term:

@@ -23,6 +23,7 @@ def encode_grove(grove: Grove) -> dict[str, Any]:
         "family": grove.family,
         "link": grove.link,
         "cutoff": grove.cutoff,
+        "missing_codes": {"numbers": grove.missing_codes.numbers, "spellings": grove.missing_codes.spellings},
         "inputs": [_input(item) for item in grove.inputs],
         "terms": [[_factor(factor, positions[factor.input]) for factor in term] for term in grove.terms],
         "term_means": _packed(grove.term_means),

@@ -9,6 +9,7 @@ from gpsserve.arrays import Floats
 from gpsserve.grove.paths import Details, Path
 from gpsserve.metrics.catalog import Fit, Sample, metric_names
 from gpsserve.model.inputs import Input, Target
+from gpsserve.model.missing_codes import NO_CODES, MissingCodes
 from gpsserve.model.model import Model, Origin
 from gpsserve.model.terms import Term
 
@@ -44,6 +45,7 @@ class Grove:
     command: tuple[str, ...] = ()  # the command line that trains it again
     name: str | None = None  # the stem of the file that it was read from
     cutoff: float = Model.cutoff  # CLASS is the event where RESPONSE reaches it
+    missing_codes: MissingCodes = NO_CODES
     _metrics: dict[tuple[str, str, str], Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -119,4 +121,5 @@ class Point:
             ),
             cutoff=grove.cutoff,
             term_means=tuple(grove.term_means[positions].tolist()),
+            missing_codes=grove.missing_codes,
         )

@@ -14,6 +14,7 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.model.evaluation import TermEvaluator
 from gpsserve.model.inputs import UNSEEN, CategoryInput, Input, NumberInput, Target
 from gpsserve.model.links import INVERSE_LINKS
+from gpsserve.model.missing_codes import NO_CODES, MissingCodes
 from gpsserve.model.names import made_distinct
 from gpsserve.model.records import Records, Scores
 from gpsserve.model.terms import Term, term_name
@@ -49,6 +50,7 @@ class Model:
     origin: Origin
     cutoff: float = 0.5
     term_means: tuple[float, ...] = ()  # on the learn rows; no score depends on them
+    missing_codes: MissingCodes = NO_CODES
 
     @cached_property
     def numbers(self) -> tuple[NumberInput, ...]:
@@ -74,6 +76,7 @@ class Model:
             self.coefficients,
             self.constant,
             self.cutoff,
+            *([self.missing_codes] if self.missing_codes else []),
         ]
         return hashlib.sha256(json.dumps(computed, default=_field_values).encode()).hexdigest()[:16]
 

@@ -14,7 +14,8 @@ SCORE_COLUMNS = ("CASEID", "RESPONSE", "RESIDUAL", "LINK", "CLASS", "UNSEEN")
 class Records(NamedTuple):
     """Raw values: an array row for each input, in the model's order, and a column for each record.
 
-    Whoever reads the user's data has already refused infinities and words in numbers.
+    Whoever reads the user's data has already refused infinities and words in numbers, and blanked
+    the missing codes.
     """
 
     numbers: Floats  # NaN is missing

@@ -58,6 +58,8 @@ def _describe_run(grove: Grove, *more: tuple[str, str]) -> str:
     for reason in dict.fromkeys(preparation.left_out.values()):
         names = [name for name, why in preparation.left_out.items() if why == reason]
         lines.append(("Left out", f"{listed(names)} ({reason})"))
+    if grove.missing_codes:
+        lines.append(("Missing codes", listed(grove.missing_codes.spellings, most=None)))
     if preparation.dropped_rows:
         dropped = (f"{counted(count, 'row')} {reason}" for reason, count in preparation.dropped_rows.items())
         lines.append(("Dropped", ", ".join(dropped)))

@@ -9,6 +9,7 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import DataError
 from gpsserve.limits import MOST_RECORDS_IN_A_CALL
 from gpsserve.model.inputs import MISSING, UNSEEN, Levels
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records, Scores
 from gpsserve.model.values import level_text
@@ -23,7 +24,7 @@ _NUMBERS_FIELD = v1.Column.NUMBERS_FIELD_NUMBER
 
 def encoded_batches(model: Model, records: Records, **fields: Any) -> Iterator[bytes]:
     """Give at least one ScoreColumnsRequest, each with `fields`. The observed values stay here."""
-    spellings = [_spellings(item.levels) for item in model.categories]
+    spellings = [_spellings(item.levels, model.missing_codes) for item in model.categories]
     count, step = records.numbers.shape[1], _batch_size(model, spellings)
     for start in range(0, max(count, 1), step):
         numbers, levels = records.numbers[:, start : start + step], records.levels[:, start : start + step]
@@ -33,11 +34,11 @@ def encoded_batches(model: Model, records: Records, **fields: Any) -> Iterator[b
         yield b"".join([head, *(encoded_field(_COLUMNS_FIELD, column) for column in columns)])
 
 
-def _spellings(levels: Levels) -> dict[int, str]:
+def _spellings(levels: Levels, missing_codes: MissingCodes) -> dict[int, str]:
     """Give a text for each code that the server will read as that code."""
     texts = {code: level_text(level.matches[0]) for code, level in enumerate(levels.items) if level.matches}
     stranger = "?"
-    while levels.code(stranger) != UNSEEN:
+    while levels.code(stranger) != UNSEEN or stranger in missing_codes.spellings:
         stranger += "?"
     return texts | {MISSING: "", UNSEEN: stranger}
 

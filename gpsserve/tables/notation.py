@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gpsserve.arrays import Bools, Floats
+from gpsserve.model.missing_codes import NO_CODES, MissingCodes
 from gpsserve.model.values import MISSING_WORDS
 from gpsserve.tables import arrow
 from gpsserve.tables.arrow import Strings
@@ -37,15 +38,18 @@ class Reading(NamedTuple):
         return (self.states >= WORD) | np.isinf(self.values)
 
 
-def read_numbers(cells: Strings, mark: Mark) -> Reading:
+def read_numbers(cells: Strings, mark: Mark, missing_codes: MissingCodes = NO_CODES) -> Reading:
     """Read each cell by itself, correctly rounded."""
     values = _plain_numbers(cells, mark)
     states = np.full(len(values), NUMBER, np.uint8)
     others = np.flatnonzero(np.isnan(values))
     if len(others):
         texts, codes = arrow.distinct(arrow.taken(cells, others))
-        reading = _read_slowly(pc.utf8_trim_whitespace(texts), mark)
+        reading = _read_slowly(pc.utf8_trim_whitespace(texts), mark, missing_codes.words)
         values[others], states[others] = reading.values[codes], reading.states[codes]
+    for code in missing_codes.numbers:
+        coded = np.flatnonzero(values == code)
+        values[coded], states[coded] = np.nan, MISSING
     return Reading(values, states)
 
 
@@ -77,8 +81,10 @@ def _plain_numbers(cells: Strings, mark: Mark) -> Floats:
     return np.where(plain, arrow.to_numpy(numbers, np.float64), np.nan)
 
 
-def _read_slowly(texts: Strings, mark: Mark) -> Reading:
+def _read_slowly(texts: Strings, mark: Mark, coded_words: tuple[str, ...]) -> Reading:
     missing = arrow.to_bools(pc.is_in(pc.ascii_upper(texts), value_set=_MISSING_WORDS))
+    if coded_words:
+        missing = missing | arrow.to_bools(pc.is_in(texts, value_set=arrow.strings(list(coded_words))))
     if missing.all():  # the usual case, which is spared the compiling of patterns
         return Reading(np.full(len(texts), np.nan), np.full(len(texts), MISSING, np.uint8))
     point, comma = _written_numbers(texts), _written_numbers(_with_points(texts))
@@ -86,6 +92,7 @@ def _read_slowly(texts: Strings, mark: Mark) -> Reading:
         values = np.where(np.isnan(point), comma, np.where(np.isnan(comma) | (point == comma), point, np.nan))
     else:
         values = point if mark == "point" else comma
+    values[missing] = np.nan
     states = np.select(
         [~np.isnan(values), missing, np.isnan(point) & np.isnan(comma)], [NUMBER, MISSING, WORD], UNCLEAR
     )

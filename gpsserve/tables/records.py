@@ -11,11 +11,13 @@ from gpsserve.model.inputs import MISSING, UNSEEN, Levels, Target
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records
 from gpsserve.model.values import level_number, level_text
+from gpsserve.tables.coded import without_codes
 from gpsserve.tables.table import Labels, Table
 
 
 def read_records(table: Table, model: Model, target: str | None = None) -> Records:
     """`target` names the column of observed values. Without it none are read."""
+    table = without_codes(table, model.missing_codes)
     positions = table.columns.require(
         [item.name for item in model.numbers] + [item.name for item in model.categories]
     )

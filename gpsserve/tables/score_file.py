@@ -11,6 +11,7 @@ from gpsserve.model.model import Model
 from gpsserve.model.names import folded
 from gpsserve.model.records import Records, Scores, score_columns
 from gpsserve.tables import arrow
+from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
 from gpsserve.tables.records import observed_column, read_records
 from gpsserve.tables.table import FileTable, Table
@@ -34,10 +35,11 @@ def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, requ
             target = _observed(block, model, request)
             kept = _kept_positions(block, request.keep, target)
             tally.notes += block.notes
-        rows = np.flatnonzero(matching_rows(block, request.where, keep_case=keep_case))
+        blanked = without_codes(block, model.missing_codes) if request.where else block
+        rows = np.flatnonzero(matching_rows(blanked, request.where, keep_case=keep_case))
         table = block if len(rows) == block.row_count else block.only(rows)
         records = read_records(table, model, target)
-        weights = _weights(table, request.weight, records)
+        weights = _weights(table, request.weight, model, records)
         scores = model.score(records)
         case_ids = rows + tally.records + tally.passed_over + 1
         writer.write(_output_columns(table, kept, case_ids, model, records, scores))
@@ -69,11 +71,11 @@ def _observed(table: Table, model: Model, request: Request) -> str | None:
     return target
 
 
-def _weights(table: Table, name: str | None, records: Records) -> Floats:
+def _weights(table: Table, name: str | None, model: Model, records: Records) -> Floats:
     if name is None or records.observed is None:
         return np.ones(table.row_count)
     (position,) = table.columns.require([name])
-    weights = table.numbers([position])[0]
+    weights = without_codes(table, model.missing_codes).numbers([position])[0]
     for row in np.flatnonzero(~(weights >= 0) & ~np.isnan(records.observed))[:1].tolist():
         values, codes = table.labels(position)
         raise table.fault(

@@ -1,5 +1,6 @@
 """What training and scoring ask of the user's data, whatever it came from."""
 
+import copy
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import DataError, listed, quoted
 from gpsserve.limits import MOST_COLUMNS
+from gpsserve.model.missing_codes import NO_CODES, MissingCodes
 from gpsserve.model.names import ColumnNames
 from gpsserve.model.values import Value
 
@@ -38,10 +40,17 @@ class Table(ABC):
     decimal: Mark = "point"  # how text spells a number
     index: Any = None  # a frame's own, which its scores keep
     notes: Sequence[str] = ()  # sentences on what the reader skipped
+    missing_codes: MissingCodes = NO_CODES
 
     @cached_property
     def columns(self) -> ColumnNames:
         return ColumnNames(self.names, self.source)
+
+    def parsing(self, codes: MissingCodes) -> "Table":
+        """Give a twin that reads these as missing where it turns text into numbers. See `without_codes`."""
+        twin = copy.copy(self)
+        twin.missing_codes = codes
+        return twin
 
     @abstractmethod
     def kinds(self, positions: Sequence[int]) -> list[Kind]:

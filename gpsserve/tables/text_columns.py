@@ -40,7 +40,7 @@ _MARK_ADVICE = {
 
 def text_kind(table: Table, position: int) -> Kind:
     texts, codes = _spelt(table.labels(position))
-    states = read_numbers(texts, table.decimal).states
+    states = read_numbers(texts, table.decimal, table.missing_codes).states
     counts = np.bincount(codes, minlength=len(texts))
     words, numbers = states == WORD, (states == NUMBER) | (states == UNCLEAR)
     if not words.any():
@@ -48,7 +48,7 @@ def text_kind(table: Table, position: int) -> Kind:
     if 2 * counts[arrow.matching(texts, _DATE)].sum() > counts[states != MISSING].sum():
         return "date"
     if counts[numbers].sum() >= counts[words].sum() or numbers.sum() > max(_MOST_CODES, words.sum()):
-        advice = _WORD_ADVICE
+        advice = "which is not a number. Correct it, or give it to --missing-code if it means missing."
     elif _share_a_unit(arrow.taken(texts, np.flatnonzero(words))):
         advice = "which is a number with a unit. Remove the unit from the column's values."
     else:
@@ -59,7 +59,7 @@ def text_kind(table: Table, position: int) -> Kind:
 
 def text_numbers(table: Table, position: int) -> Floats:
     texts, codes = _spelt(table.labels(position))
-    reading = read_numbers(texts, table.decimal)
+    reading = read_numbers(texts, table.decimal, table.missing_codes)
     if reading.faulty.any():
         row = int(np.argmax(reading.faulty[codes]))
         raise number_fault(table, position, row, texts[int(codes[row])].as_py())

@@ -9,6 +9,8 @@ from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import Target
+from gpsserve.model.missing_codes import MissingCodes, missing_codes
+from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
 from gpsserve.tables.sources import vector_table
 from gpsserve.tables.table import Table
@@ -35,6 +37,7 @@ class Dataset:
     predictors: Predictors
     dropped_rows: dict[str, int]  # by reason
     gaps: dict[str, int]  # under `--missing drop`, the rows that miss each predictor
+    missing_codes: MissingCodes
 
 
 def read_dataset(table: Table, test_table: Table | None, target: Any, options: Options) -> Dataset:
@@ -42,6 +45,11 @@ def read_dataset(table: Table, test_table: Table | None, target: Any, options: O
     if test_table is not None:
         table, roles = StackedTable(table, test_table), np.append(roles, np.full(test_table.row_count, TEST))
     columns = _role_columns(table, target, options)
+    codes = missing_codes(options.missing_code, keep_case=options.case == "keep")
+    table = without_codes(table, codes)
+    # The columns that mark rows are read as they are: customer 999 is a group like any other.
+    for role in columns.keys() & {"target", "weight"}:
+        columns[role] = Column(without_codes(columns[role].table, codes), columns[role].position)
     chosen = matching_rows(table, options.where)
     weights = read_weights(columns["weight"], chosen) if "weight" in columns else chosen.astype(np.float64)
     marks = read_marks(columns, roles, weights > 0)
@@ -77,6 +85,7 @@ def read_dataset(table: Table, test_table: Table | None, target: Any, options: O
         predictors=predictors,
         dropped_rows=dropped_rows,
         gaps={name: count for name, count in gaps.items() if count},
+        missing_codes=codes,
     )
 
 

@@ -50,7 +50,7 @@ def learn_levels(column: Column, rows: Ints, weights: Floats, case: str | None) 
         _Spelling(level_text(labels.values[code]), values[code], counts[code], totals[code])
         for code in present
     ]
-    levels = _number_levels(seen) or _text_levels(column.name, seen, case)
+    levels = _number_levels(seen) or _text_levels(column, seen, case)
     return levels, read_levels(column.table, column.position, levels)
 
 
@@ -71,7 +71,7 @@ def _number_levels(seen: list[_Spelling]) -> Levels | None:
     return Levels(tuple(Level(names[number], (number,)) for number in sorted(names)), True) if names else None
 
 
-def _text_levels(name: str, seen: list[_Spelling], case: str | None) -> Levels:
+def _text_levels(column: Column, seen: list[_Spelling], case: str | None) -> Levels:
     trimmed: dict[str, _Spelling] = {}
     for text, _, rows, weight in seen:
         if text:
@@ -80,13 +80,13 @@ def _text_levels(name: str, seen: list[_Spelling], case: str | None) -> Levels:
     groups: dict[str, list[_Spelling]] = {}
     for spelling in sorted(trimmed.values(), key=_by_frequency):
         groups.setdefault(_level_key(spelling.text, case), []).append(spelling)
-    taken = set(trimmed)
+    taken = {*trimmed, *column.table.missing_codes.spellings}
     levels = []
     for key in sorted(groups, key=lambda key: (key.casefold(), key)):
         spellings = [spelling.text for spelling in groups[key]]
         is_number = bool(_WHOLE_NUMBER.fullmatch(key))
         if case is None and not is_number and key not in _ANSWERS:
-            _refuse_two_common_spellings(name, groups[key])
+            _refuse_two_common_spellings(column.name, groups[key])
         forms = [key, f"{key}.0"] if is_number else _other_forms(spellings, case)
         unseen_forms = [form for form in dict.fromkeys(forms) if form not in taken]
         taken.update(unseen_forms)

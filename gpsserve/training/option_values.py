@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from gpsserve.limits import MOST_ELASTICITIES
+from gpsserve.limits import MOST_CODE_CHARACTERS, MOST_ELASTICITIES, MOST_MISSING_CODES
 from gpsserve.model.values import level_text
 
 Reader = Callable[[Any], Any]
@@ -104,6 +104,19 @@ def names(value: Any) -> tuple[str, ...]:
         rows = csv.reader(value.splitlines(keepends=True), skipinitialspace=True)
         return tuple(name.strip() for row in rows for name in row if name.strip())
     return tuple(map(str, value)) if isinstance(value, Iterable) else (str(value),)
+
+
+def missing_codes(value: Any) -> tuple[str, ...]:
+    codes = tuple(dict.fromkeys(text.strip() for text in names(value) if text.strip()))
+    if len(codes) > MOST_MISSING_CODES or not all(
+        len(code) <= MOST_CODE_CHARACTERS and code.isprintable() and not math.isinf(_as_number(code))
+        for code in codes
+    ):
+        raise ValueError(
+            f"up to {MOST_MISSING_CODES} finite numbers, or words of up to {MOST_CODE_CHARACTERS} "
+            "printable characters"
+        )
+    return codes
 
 
 def by_column(what: str, reader: Reader) -> Reader:

@@ -187,6 +187,14 @@ class Options:
         "flag",
         default="flag",
     )
+    missing_code: tuple[str, ...] = _option(
+        "Preparation",
+        "VALUE",
+        read.missing_codes,
+        "Values that mean missing, such as -999 or Unknown, in training and wherever the model is scored.",
+        default=(),
+        repeatable=True,
+    )
     case: str | None = _option(
         "Preparation",
         "keep|ignore",

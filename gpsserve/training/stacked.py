@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gpsserve.arrays import Floats
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.tables.table import Kind, Labels, Table
 
 
@@ -15,6 +16,9 @@ class StackedTable(Table):
         self._first, self._second = first, second
         self.source, self.names, self.decimal = first.source, first.names, first.decimal
         self.row_count = first.row_count + second.row_count
+
+    def parsing(self, codes: MissingCodes) -> "StackedTable":
+        return StackedTable(self._first.parsing(codes), self._second.parsing(codes))
 
     def kinds(self, positions: Sequence[int]) -> list[Kind]:
         return self._first.kinds(positions)

@@ -108,6 +108,7 @@ class _Run:
             settings={},
             fold_rows=problem.partition.fold_rows,
             command=command,
+            missing_codes=data.missing_codes,
         )
         return Draft(grove, problem, measurers, self._options.save_folds)
 

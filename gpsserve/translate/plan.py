@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from gpsserve.model.inputs import CategoryInput, Levels, NumberInput
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model
 from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue
 
@@ -31,7 +32,7 @@ class Number:
 
 
 class Entry(NamedTuple):
-    """A known level: the spellings or the number that match it, and its code."""
+    """A known level, or the missing codes: the spellings or the number that match it, and its code."""
 
     matches: tuple[str, ...] | tuple[float, ...]
     code: int
@@ -96,6 +97,11 @@ class Plan:
         return self.model.target.classes
 
     @property
+    def coded_numbers(self) -> tuple[float, ...]:
+        """Give the missing codes that a number can hold. A category has its own among its entries."""
+        return self.model.missing_codes.numbers
+
+    @property
     def labels(self) -> list[str | float]:
         """Give what CLASS holds for the other class and for the event."""
         classes = self.classes
@@ -134,7 +140,7 @@ def lower(model: Model) -> Plan:
         else:
             sets = [factor for factor in factors if isinstance(factor, LevelIn)]
             codes = _codes(len(item.levels.items), sets)
-            inputs[item.name] = _category(item, codes)
+            inputs[item.name] = _category(item, codes, model.missing_codes)
             coded |= {factor: _code_in(factor, codes, item.most_frequent) for factor in sets}
 
     steps = [
@@ -175,13 +181,13 @@ def _codes(count: int, sets: Sequence[LevelIn]) -> list[int]:
     return [codes.setdefault(tuple(membership), len(codes)) for membership in memberships]
 
 
-def _category(item: CategoryInput, codes: Sequence[int]) -> Category:
+def _category(item: CategoryInput, codes: Sequence[int], missing_codes: MissingCodes) -> Category:
     levels = item.levels.items
+    missing = NO_SCORE if item.fill is None else codes[item.fill]
+    entries = [Entry(level.matches, code) for level, code in zip(levels, codes, strict=True)]
+    entries.append(Entry(missing_codes.matches(item.levels.numeric), missing))
     return Category(
-        item.name,
-        item.levels.numeric,
-        tuple(Entry(level.matches, code) for level, code in zip(levels, codes, strict=True) if level.matches),
-        NO_SCORE if item.fill is None else codes[item.fill],
+        item.name, item.levels.numeric, tuple(entry for entry in entries if entry.matches), missing
     )
 
 

@@ -66,6 +66,16 @@ def test_wrong_values_under_a_good_checksum_are_refused_or_harmless():
     assert refused > 1000
 
 
+@pytest.mark.parametrize(
+    "spellings", [["north"], ["?", "?"], ["a\0"], ["x" * 501], list(map(str, range(101)))]
+)
+def test_missing_codes_that_generated_code_could_not_hold_are_refused(spellings):
+    entries = msgpack.unpackb(pack(random_grove(1, level_names=["north", "south"])))
+    entries["missing_codes"]["spellings"] = spellings
+    with pytest.raises(GroveError, match="does not follow the format"):
+        unpack(signed(entries))
+
+
 def test_a_later_format_asks_for_an_upgrade():
     entries = msgpack.unpackb(pack(random_grove(0)))
     with pytest.raises(GroveError, match=r"format version '2'.*Upgrade"):

@@ -7,7 +7,14 @@ import pytest
 from gpsserve.model.inputs import MISSING, UNSEEN, NumberInput, Target
 from gpsserve.model.records import Records, score_columns
 from gpsserve.model.terms import Comparison, Hinge, LevelIn, NumberValue
-from tests.support.random_models import as_records, number_levels, random_columns, random_model, text_levels
+from tests.support.random_models import (
+    as_records,
+    number_levels,
+    random_columns,
+    random_model,
+    text_levels,
+    with_blanks,
+)
 
 
 def prepared_by_hand(item, value):
@@ -54,7 +61,7 @@ def linear_by_hand(model, record):
 def test_scores_equal_the_formula_worked_one_record_at_a_time(seed):
     binary = seed % 2 == 1
     model = random_model(seed, binary=binary)
-    columns = random_columns(model, seed)
+    columns = with_blanks(model, random_columns(model, seed))
     records = as_records(model, columns)
     scores = model.score(records)
     rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

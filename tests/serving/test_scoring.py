@@ -16,7 +16,7 @@ from tests.serving.support import (
     refusal,
     same_bits,
 )
-from tests.support.random_models import as_records, random_columns
+from tests.support.random_models import as_records, random_columns, with_blanks
 
 
 def test_records_score_bit_for_bit(served, name):
@@ -224,3 +224,18 @@ def test_damaged_requests_never_fail_the_server(served):
                 "RESOURCE_EXHAUSTED",
             )
     assert "failed" not in served.server.log_file.read_text()
+
+
+@pytest.mark.parametrize("name", ["g1", "g2"])
+def test_a_word_code_is_missing_in_any_column(served, name):
+    model = served.models[name]
+    blank = with_blanks(model, random_columns(model, 5))
+    coded = {key: ["?" if value is None else value for value in values] for key, values in blank.items()}
+    for call, request in [
+        (served.caller.Score, records_request),
+        (served.caller.ScoreColumns, columns_request),
+    ]:
+        assert (
+            call(request(name, coded)).SerializeToString() == call(request(name, blank)).SerializeToString()
+        )
+    assert "?" in served.client.describe(name)["missing_codes"]

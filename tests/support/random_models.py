@@ -9,6 +9,7 @@ from gpsserve.grove.paths import Coefficients, Path
 from gpsserve.grove.selection import Selector, select
 from gpsserve.metrics.catalog import Sample, loss_name, measured_names
 from gpsserve.model.inputs import CategoryInput, Level, Levels, NumberInput, Target
+from gpsserve.model.missing_codes import NO_CODES, missing_codes
 from gpsserve.model.records import Records
 from gpsserve.model.terms import Comparison, Hinge, LevelIn, NumberValue
 
@@ -16,6 +17,8 @@ PLAIN_NAMES = ("age", "income", "Lot Area", "x4", "region", "grade", "Sale Type"
 PLAIN_LEVELS = ("north", "south", "New York", "b2", "other")
 # Records draw from these too, so that values fall exactly on caps, knots and thresholds.
 EDGES = (-1.5, -0.25, 0.0, 0.1, 1.0, 2.75)
+# The words try each language's quoting, and "?" is what the client would send for an unseen level.
+CODES = missing_codes(["-999", "99.9", "?", "Don't */ know"])
 
 
 def text_levels(names):
@@ -69,7 +72,10 @@ def _random_factor(rng, item):
 def random_grove(
     seed, *, binary=False, names=PLAIN_NAMES, level_names=PLAIN_LEVELS, term_count=20, target="y"
 ):
-    """Make two paths of three points: with no term, with half, and with all, which is optimal."""
+    """Make two paths of three points: with no term, with half, and with all, which is optimal.
+
+    Two seeds in three have missing codes.
+    """
     rng = np.random.default_rng(seed)
     inputs = tuple(_random_input(rng, name, level_names) for name in names)
     drawn = (
@@ -105,6 +111,7 @@ def random_grove(
         preparation=Preparation(list(names), {}, {}, 0),
         options={},
         settings={},
+        missing_codes=CODES if seed % 3 else NO_CODES,
     )
 
 
@@ -113,26 +120,41 @@ def random_model(seed, **shape):
 
 
 def random_columns(model, seed, count=40):
-    """Draw raw values by column name, the target included: missing, unseen, respelt, padded and on edges."""
+    """Draw raw values by column name, the target included: missing, coded, unseen, respelt and on edges."""
     rng = np.random.default_rng(seed)
 
     def draw(choices):
         return [choices[i] for i in rng.integers(len(choices), size=count)]
 
+    def some_codes(numeric):
+        codes = model.missing_codes.matches(numeric)
+        return [codes[i] for i in rng.permutation(len(codes))[:2]] if codes else []
+
     def level_values(levels, strangers):
         known = [match for level in levels.items for match in level.matches]
         padded = [] if levels.numeric else [f" {known[0]}  ", ""]
-        return draw([*known, *known, *padded, None, *strangers])
+        return draw([*known, *known, *padded, None, *strangers, *some_codes(levels.numeric)])
 
-    columns = {item.name: draw([*EDGES, *rng.normal(size=8).tolist(), None]) for item in model.numbers}
+    columns = {
+        item.name: draw([*EDGES, *rng.normal(size=8).tolist(), None, *some_codes(True)])
+        for item in model.numbers
+    }
     for item in model.categories:
         columns[item.name] = level_values(item.levels, [77.0] if item.levels.numeric else ["never seen"])
     classes = model.target.classes
-    columns[model.target.name] = level_values(classes, []) if classes else draw([*EDGES, None])
+    columns[model.target.name] = (
+        level_values(classes, []) if classes else draw([*EDGES, None, *some_codes(True)])
+    )
     return columns
 
 
+def with_blanks(model, columns):
+    codes = {*model.missing_codes.numbers, *model.missing_codes.spellings}
+    return {name: [None if value in codes else value for value in values] for name, values in columns.items()}
+
+
 def as_records(model, columns):
+    columns = with_blanks(model, columns)
     count = len(next(iter(columns.values())))
     numbers = [
         [math.nan if value is None else value for value in columns[item.name]] for item in model.numbers

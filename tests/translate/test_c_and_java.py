@@ -1,5 +1,6 @@
 import math
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -7,6 +8,7 @@ from gpsserve.model.terms import Comparison, NumberValue
 from gpsserve.translate.running.compiled import CRunner
 from gpsserve.translate.running.runner import RunError
 from gpsserve.translate.translate import translate
+from tests.support.random_models import CODES
 from tests.translate.engines import STRICT
 from tests.translate.models import category, model_of, number
 
@@ -81,6 +83,8 @@ public class Cases {
         mapped("x", "n/a");
         mapped("x", new java.math.BigDecimal("2"));
         mapped("g", 10.0);
+        mapped("x", " ? ");
+        mapped("x", "-999");
     }
 }
 """
@@ -92,7 +96,7 @@ def test_java_throws_on_absent_and_bad_inputs_and_reads_text(engine, tmp_path):
     model = model_of(
         [*INPUTS, group], [*TERMS, *model_of([group]).terms], coefficients=[1, 1, 1, 0.5, 7], constant=0.0
     )
-    (tmp_path / "Model.java").write_text(translate(model, "java"))
+    (tmp_path / "Model.java").write_text(translate(replace(model, missing_codes=CODES), "java"))
     (tmp_path / "Cases.java").write_text(JAVA_CASES)
     subprocess.run(["javac", "Model.java", "Cases.java"], cwd=tmp_path, check=True)
     printed = subprocess.run(
@@ -105,5 +109,5 @@ def test_java_throws_on_absent_and_bad_inputs_and_reads_text(engine, tmp_path):
         "capped was not set, or is infinite",
         "Absent inputs: [x, capped, g]",
         "x is not a number: 1,5",
-        *("15.5", "1.0", "2.5", "7.0"),
+        *("15.5", "1.0", "2.5", "7.0", "1.0", "1.0"),
     ]

@@ -50,9 +50,9 @@ class Scorer:
         self.kept: dict[str, Any] = {}
         self._counts = counts
         self._layouts = Layouts(model)
-        self._number_readers = [number_reader(item.name) for item in model.numbers]
-        self._level_readers = [level_reader(item.levels) for item in model.categories]
-        self._target_reader = target_reader(model.target)
+        self._number_readers = [number_reader(item.name, model.missing_codes) for item in model.numbers]
+        self._level_readers = [level_reader(item.levels, model.missing_codes) for item in model.categories]
+        self._target_reader = target_reader(model.target, model.missing_codes)
         self._filled_numbers = np.array([item.fill is not None for item in model.numbers], bool)
         self._filled_levels = np.array([item.fill is not None for item in model.categories], bool)
 
@@ -121,7 +121,7 @@ class Scorer:
         values = column.values
         is_plain = not self.model.target.classes and column.codes is None and isinstance(values, np.ndarray)
         if is_plain and not np.isinf(numbers := np.asarray(values, np.float64)).any():
-            return numbers
+            return self.model.missing_codes.blanked_numbers(numbers)
         return read_column(column, self._target_reader, errors)
 
     def _score_around(self, records: Records, errors: dict[int, str]) -> Scored:
@@ -142,6 +142,9 @@ class Scorer:
         return Scored(Scores(*map(spread, scored.scores)), spread(observed), dict(sorted(errors.items())))
 
     def _score(self, records: Records, errors: dict[int, str], has_gaps: bool) -> Scored:
+        if self.model.missing_codes.numbers:  # finite numbers have skipped their readers
+            records = records._replace(numbers=self.model.missing_codes.blanked_numbers(records.numbers))
+            has_gaps = True
         scores = self.model.score(records)
         add, grove = self._counts.add, self.grove
         add(("records", grove), len(scores.response))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gpsserve.arrays import Ints
 from gpsserve.errors import DataError, listed, quoted
 from gpsserve.model.inputs import MISSING, UNSEEN, Levels, Target
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.values import Value, level_number
 
 T = TypeVar("T")
@@ -33,9 +34,11 @@ def as_column(column: Column | bytes) -> Column:
     return Column(np.frombuffer(column, DOUBLES)) if isinstance(column, bytes) else column
 
 
-def number_reader(name: str) -> Reader:
+def number_reader(name: str, missing_codes: MissingCodes) -> Reader:
+    has_codes = bool(missing_codes)
+
     def read(value: Value) -> float:
-        number = level_number(value)
+        number = level_number(missing_codes.blanked(value, numeric=True) if has_codes else value)
         if number is None or math.isinf(number):
             raise DataError(
                 f"{quoted(name)} has {quoted(value)}, which is not a finite number. "
@@ -49,23 +52,26 @@ def number_reader(name: str) -> Reader:
 class _LevelCodes(dict[Value, int]):
     """A value spelt just as a level is costs one look-up. Others are worked out, and not kept."""
 
-    def __init__(self, levels: Levels) -> None:
+    def __init__(self, levels: Levels, missing_codes: MissingCodes) -> None:
         super().__init__({match: levels.code(match) for level in levels.items for match in level.matches})
         self._levels = levels
+        self._missing_codes = missing_codes
 
     def __missing__(self, value: Value) -> int:
         # A whole number keeps all its digits, which a double may not hold.
-        return self._levels.code(str(value) if isinstance(value, int) else value)
+        spelt = str(value) if isinstance(value, int) else value
+        return self._levels.code(self._missing_codes.blanked(spelt, self._levels.numeric))
 
 
-def level_reader(levels: Levels) -> Reader:
-    return _LevelCodes(levels).__getitem__
+def level_reader(levels: Levels, missing_codes: MissingCodes) -> Reader:
+    return _LevelCodes(levels, missing_codes).__getitem__
 
 
-def target_reader(target: Target) -> Reader:
+def target_reader(target: Target, missing_codes: MissingCodes) -> Reader:
     if target.classes is None:
-        return number_reader(target.name)
-    class_code, known = level_reader(target.classes), listed(level.name for level in target.classes.items)
+        return number_reader(target.name, missing_codes)
+    class_code = level_reader(target.classes, missing_codes)
+    known = listed(level.name for level in target.classes.items)
 
     def read(value: Value) -> float:
         code = class_code(value)

@@ -1,8 +1,10 @@
 """Groves and models as the messages that describe them, and what the client makes of those."""
 
+from dataclasses import asdict
 from typing import Any
 
 from gpsserve.model.inputs import CategoryInput, Input, Level, Levels, NumberInput, Target
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model, Origin
 from gpsserve.serving.core.registry import ServedGrove
 from gpsserve.serving.core.scorer import Scorer
@@ -46,6 +48,7 @@ def description(served: ServedGrove, scorer: Scorer) -> Any:
         ],
         classes=_levels_message(model.target.classes) if model.target.classes else None,
         predictors=served.grove.preparation.predictors,
+        missing_codes=v1.MissingCodes(**asdict(model.missing_codes)) if model.missing_codes else None,
     )
 
 
@@ -72,7 +75,9 @@ def described_model(message: Any) -> Model:
     classes = _described_levels(message.classes) if message.HasField("classes") else None
     elasticity = next(path.elasticity for path in grove.paths if path.name == point.path)
     origin = Origin(grove.name, grove.family, point.path, elasticity, point.point, {}, {})
-    return Model(Target(grove.target, classes), "identity", tuple(inputs), (), (), 0.0, origin)
+    codes = MissingCodes(tuple(message.missing_codes.numbers), tuple(message.missing_codes.spellings))
+    target = Target(grove.target, classes)
+    return Model(target, "identity", tuple(inputs), (), (), 0.0, origin, missing_codes=codes)
 
 
 def plain_summary(message: Any) -> dict[str, Any]:
@@ -88,6 +93,7 @@ def plain_description(message: Any) -> dict[str, Any]:
         **_fields(message.model, "fingerprint", "path", "point"),
         "size": message.size,
         "classes": _level_names(message.classes),
+        "missing_codes": message.missing_codes.spellings[:],
         "inputs": [
             {**_fields(item, "name", "filled"), "levels": _level_names(item.levels)}
             for item in message.inputs

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.files import FilePath
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.tables import arrow
 from gpsserve.tables.delimited.blocks import Block, read_blocks
 from gpsserve.tables.delimited.layout import ROW_NAMES, Layout, read_layout
@@ -70,11 +71,18 @@ class TextTable(FileTable):
         self.decimal = mark
         self.empty_rows = sum(block.empty_rows for block in blocks)
 
+    def parsing(self, codes: MissingCodes) -> "TextTable":
+        twin = self._like(self._blocks, self._field_names)  # with nothing kept from reading without them
+        twin.missing_codes = codes
+        return twin
+
     def kinds(self, positions: Sequence[int]) -> list[Kind]:
         if not len(positions):
             return []
         wanted = np.asarray(positions, np.intp)
-        first_rows = read_numbers(self._blocks[0].cells(self._fields[wanted], slice(20)), self.decimal)
+        first_rows = read_numbers(
+            self._blocks[0].cells(self._fields[wanted], slice(20)), self.decimal, self.missing_codes
+        )
         likely = wanted[(first_rows.states.reshape(-1, len(wanted)) < WORD).all(axis=0)].tolist()
         self._converted, faults = self._convert(likely)
         self._converted_rows = {
@@ -153,7 +161,7 @@ class TextTable(FileTable):
         numbers = np.empty((self.row_count, len(fields)))
 
         def convert(number: int) -> dict[int, int]:
-            reading = read_numbers(self._blocks[number].cells(fields), self.decimal)
+            reading = read_numbers(self._blocks[number].cells(fields), self.decimal, self.missing_codes)
             start, stop = self._starts[number : number + 2].tolist()
             numbers[start:stop] = reading.values.reshape(stop - start, len(fields))
             faulty = reading.faulty

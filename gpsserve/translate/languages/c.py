@@ -36,13 +36,19 @@ def write(plan: Plan, options: Options) -> str:
     name = prefix(plan, options)
     members = member_names(plan, options)
 
+    def blanked(value: str) -> str:
+        return f"{name}_blanked({value})" if plan.coded_numbers else value
+
+    def read(column: str) -> str:
+        return blanked(f"record->{members[column]}")
+
     def filled(item: Number) -> str:
-        value = f"record->{members[item.column]}"
+        value = read(item.column)
         return value if item.fill is None else f"{name}_filled({value}, {number(item.fill)})"
 
     notation = Notation(
         members,
-        lambda column: f"isnan(record->{members[column]})",
+        lambda column: f"isnan({read(column)})",
         partial(equals_any, unseen=f"{name.upper()}_UNSEEN"),
         number,
         "fmax(0.0, {0})",
@@ -54,6 +60,8 @@ def write(plan: Plan, options: Options) -> str:
         plan,
         name=name,
         members=members,
+        blanked=blanked,
+        read=read,
         sum=split_sum(plan, notation, filled, _HEAVIEST_FUNCTION),
         has_text=False in kinds,
         has_numeric=True in kinds,
@@ -72,7 +80,9 @@ def prefix(plan: Plan, options: Options) -> str:
 
 def member_names(plan: Plan, options: Options) -> dict[str, str]:
     """Members are in lower case, which keeps them clear of nearly every macro."""
-    own = [f"{prefix(plan, options)}_{name}" for name in _OWN_NAMES]
+    own = [
+        f"{prefix(plan, options)}_{name}" for name in (*_OWN_NAMES, *["blanked"] * bool(plan.coded_numbers))
+    ]
     return Namespace([*_RESERVED.split(), *own]).claim_all(plan.inputs, snake_case)
 
 

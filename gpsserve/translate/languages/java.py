@@ -43,13 +43,19 @@ def write(plan: Plan, options: Options) -> str:
             )
     fields = field_names(plan)
 
+    def blanked(value: str) -> str:
+        return f"blanked({value})" if plan.coded_numbers else value
+
+    def read(column: str) -> str:
+        return blanked(f"input.{fields[column]}")
+
     def filled(item: Number) -> str:
-        value = f"input.{fields[item.column]}"
+        value = read(item.column)
         return value if item.fill is None else f"filled({value}, {number(item.fill)})"
 
     notation = Notation(
         fields,
-        lambda name: f"Double.isNaN(input.{fields[name]})",
+        lambda name: f"Double.isNaN({read(name)})",
         partial(equals_any, unseen="UNSEEN"),
         number,
         "Math.max(0.0, {0})",
@@ -67,6 +73,8 @@ def write(plan: Plan, options: Options) -> str:
         name=class_name(plan, options),
         package=_package(options.package),
         fields=fields,
+        blanked=blanked,
+        read=read,
         sum=split_sum(plan, notation, filled, _HEAVIEST_METHOD),
         input_parts=in_parts(plan.inputs.values(), _INPUTS_A_CLASS),
         lookup_parts=in_parts(plan.categories, _INPUTS_A_CLASS // 2),

@@ -53,11 +53,17 @@ def write(plan: Plan, options: Options) -> str:
     valued = [item.column for item in plan.numbers if item.valued] + [item.column for item in plan.categories]
     prepared = {column: space.claim(f"_g_{snake_case(column)}") for column in valued}
 
-    def is_missing(column: str) -> str:
+    def is_code(column: str) -> str:
+        return f"{variables[column]} in ({', '.join(map(literal, plan.coded_numbers))})"
+
+    def is_blank(column: str) -> str:
         variable = variables[column]
         return (
             f"(({variable} {options.present_test}) = 0)" if options.present_test else f"missing({variable})"
         )
+
+    def is_missing(column: str) -> str:
+        return f"({is_blank(column)} or {is_code(column)})" if plan.coded_numbers else is_blank(column)
 
     notation = Notation(prepared, is_missing, partial(in_list, keyword="in"), number, "max(0, {0})", " and ")
     read = [*options.id_columns, *plan.inputs, *[plan.model.target.name] * options.residual]
@@ -70,6 +76,8 @@ def write(plan: Plan, options: Options) -> str:
         outputs=outputs,
         link=link,
         prepared=prepared,
+        is_code=is_code,
+        is_blank=is_blank,
         is_missing=is_missing,
         lines=map(notation.line, plan.steps),
         literal=literal,

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gpsserve.model.inputs import MISSING, UNSEEN, CategoryInput, Levels, NumberInput
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records
 from gpsserve.model.terms import Comparison, Hinge, NumberValue
@@ -36,7 +37,12 @@ def record_count(columns: Columns) -> int:
 
 
 def as_records(model: Model, columns: Columns) -> Records:
-    count = record_count(columns)
+    count, text = record_count(columns), text_columns(model)
+    if model.missing_codes:
+        columns = {
+            name: [model.missing_codes.blanked(value, name not in text) for value in values]
+            for name, values in columns.items()
+        }
     numbers = np.array([columns[item.name] for item in model.numbers], float)
     levels = np.array(
         [list(map(item.levels.code, columns[item.name])) for item in model.categories], np.int32
@@ -76,7 +82,7 @@ def table_columns(table: Table, model: Model, most: int) -> Columns:
     positions = table.columns.require([item.name for item in model.categories])
     for item, position in zip(model.categories, positions, strict=True):
         labels = table.number_labels(position) if item.levels.numeric else table.labels(position)
-        typed = [_typed(value, item.levels) for value in labels.values]
+        typed = [_typed(value, item.levels, model.missing_codes) for value in labels.values]
         columns[item.name] = [typed[code] for code in labels.codes[rows].tolist()]
     observed = [math.nan] * len(rows) if records.observed is None else records.observed[rows].tolist()
     columns[target.name] = [
@@ -90,19 +96,22 @@ def _with_none(numbers: Sequence[float]) -> list[Value]:
     return [None if math.isnan(number) else number for number in numbers]
 
 
-def _typed(value: Value, levels: Levels) -> Value:
+def _typed(value: Value, levels: Levels, codes: MissingCodes) -> Value:
     if levels.code(value) == MISSING:
         return None
     if not levels.numeric:
         return value if isinstance(value, str) else level_text(value)
     number = level_number(value)
-    return _stranger(levels) if number is None else number
+    if number is None:  # a word cannot reach code that takes a double
+        return None if codes.blanked(value, numeric=True) is None else _stranger(levels, codes)
+    return number
 
 
 def edge_columns(model: Model, gap: float = 0.0) -> Columns:
     """Make records with every spelling, unseen and missing values, and values at and beside each edge.
 
-    An edge is a fill, cap, knot or threshold. The values beside it are a relative `gap` away, or one bit.
+    An edge is a fill, cap, knot, threshold or missing code. The values beside it are a relative `gap` away,
+    or one bit.
     """
     edges: dict[str, dict[float, None]] = defaultdict(dict)
     for term in model.terms:
@@ -110,14 +119,16 @@ def edge_columns(model: Model, gap: float = 0.0) -> Columns:
             match factor:
                 case NumberValue(name, edge) | Hinge(name, edge) | Comparison(name, _, edge):
                     edges[name][edge] = None
+    codes, text_names = model.missing_codes, text_columns(model)
     choices = {
-        item.name: _number_edges(item, list(edges[item.name]), gap)
+        item.name: _number_edges(item, list(edges[item.name]), codes, gap)
         if isinstance(item, NumberInput)
-        else _level_edges(item)
+        else _level_edges(item, codes)
         for item in model.inputs
     }
     classes = model.target.classes
     choices[model.target.name] = [*(_spellings(classes) if classes else [-1.5, 0.0, 20.25]), None]
+    choices[model.target.name] += codes.matches(model.target.name not in text_names)
 
     # Every column runs through its choices at once, each in its own order, so the count stays small.
     count = max(_FEWEST_MIXED, *map(len, choices.values()))
@@ -131,42 +142,55 @@ def edge_columns(model: Model, gap: float = 0.0) -> Columns:
     records: list[Mapping[str, Value]] = [
         dict.fromkeys(columns),
         dict.fromkeys(item.name for item in model.inputs if item.fill is not None),
-        {item.name: _stranger(item.levels) for item in model.categories},
+        {item.name: _stranger(item.levels, codes) for item in model.categories},
         # Of all white space, only the space itself is trimmed.
         *({name: f"{choices[name][0]}{space}" for name in text} for space in "\t\xa0" if text),
         {item.name: _FAR for item in model.numbers},
         {item.name: -_FAR for item in model.numbers},
         *({name: None} for name in unfilled[:_MOST_LONE_MISSING]),
+        *(
+            {name: code}
+            for name in unfilled[:_MOST_LONE_MISSING]
+            for code in codes.matches(name not in text_names)
+        ),
     ]
     for name, values in columns.items():
         values += [record.get(name, choices[name][0]) for record in records]
     return columns
 
 
-def _number_edges(item: NumberInput, edges: list[float], gap: float) -> list[Value]:
+def _number_edges(item: NumberInput, edges: list[float], codes: MissingCodes, gap: float) -> list[Value]:
     values: list[Value] = [1.0]
+    edges = edges + [code for code in codes.numbers if abs(code) < _FAR]  # beside a vast one, terms overflow
     for edge in dict.fromkeys(x for x in (item.fill, item.low, item.high, *edges) if x is not None):
         # Zero's neighbours would underflow in a product, which PostgreSQL takes for an error.
         step = max(math.ulp(edge), gap * abs(edge)) if edge else 1e-9
         values += [edge - step, edge, edge + step]
-    return values + [None] * (item.fill is not None)
+    present = [value for value in values if value not in codes.numbers]
+    return present if item.fill is None else [*present, None, *codes.numbers]
 
 
-def _level_edges(item: CategoryInput) -> list[Value]:
+def _level_edges(item: CategoryInput, codes: MissingCodes) -> list[Value]:
     known = _spellings(item.levels)
-    values = [*known, _stranger(item.levels), *[-0.0] * (0.0 in known)]
+    values = [*known, _stranger(item.levels, codes), *[-0.0] * (0.0 in known)]
     for first in known[:1]:
         if isinstance(first, str):
             values += [f"  {first} ", first.swapcase(), first[:-1] or first, f"{first}x"]
     blanks: list[Value] = [None] if item.levels.numeric else [None, "", "  "]
-    values += blanks
-    return values if item.fill is not None else [v for v in values if item.levels.code(v) != MISSING]
+    values += [*blanks, *codes.matches(item.levels.numeric)]
+    if not item.levels.numeric:
+        values += [f" {code}  " for code in codes.spellings[:1]]
+    if item.fill is not None:
+        return values
+    return [
+        value for value in values if item.levels.code(codes.blanked(value, item.levels.numeric)) != MISSING
+    ]
 
 
 def _spellings(levels: Levels) -> list[Value]:
     return [match for level in levels.items for match in level.matches]
 
 
-def _stranger(levels: Levels) -> Value:
+def _stranger(levels: Levels, codes: MissingCodes) -> Value:
     candidates = (-987654.0 - n if levels.numeric else f"never seen {n}" for n in itertools.count())
-    return next(value for value in candidates if levels.code(value) == UNSEEN)
+    return next(value for value in candidates if levels.code(codes.blanked(value, levels.numeric)) == UNSEEN)
