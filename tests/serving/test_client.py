@@ -34,6 +34,16 @@ def test_a_file_and_a_renamed_target(served, tmp_path):
     assert_same(served.client.score("g1", file, **options), local(served, "g1").score(file, **options))
 
 
+def test_a_named_sheet(served, tmp_path):
+    file, frame = tmp_path / "data.xlsx", random_frame(served.models["g0"])
+    with pd.ExcelWriter(file) as workbook:
+        frame.to_excel(workbook, sheet_name="old", index=False)
+        frame[:7].to_excel(workbook, sheet_name="new", index=False)
+    scores = served.client.score("g0", file, sheet="new")
+    assert len(scores) == 7
+    assert_same(scores, local(served, "g0").score(file, sheet="new"))
+
+
 def test_a_matrix_is_matched_against_the_training_predictors(served):
     matrix = np.random.default_rng(0).normal(size=(5, 8))
     assert_same(served.client.score("g0", matrix), local(served, "g0").score(matrix))
@@ -90,6 +100,14 @@ def test_groves_and_their_descriptions(served):
     assert [item["name"] for item in described["inputs"]] == model.inputs
     assert described["classes"][1] == model.event
     assert described["paths"][1] == {"name": "ridge", "elasticity": 2.0, "points": 3}
+
+
+def test_the_blend_has_no_elasticity(tmp_path):
+    x = np.random.default_rng(0).normal(size=(60, 4))
+    gpsserve.train(x, target=x[:, 0] + x[:, 1] ** 2).save(tmp_path / "a.grv")
+    with local_server(tmp_path) as server, Client(server.address) as client:
+        paths = {path["name"]: path["elasticity"] for path in client.groves()[0]["paths"]}
+    assert (paths["compact"], paths["blend"]) == (0, None)
 
 
 def test_a_pinned_fingerprint(served):

@@ -73,7 +73,7 @@ def described_model(message: Any) -> Model:
     ]
     grove, point = message.grove, message.model
     classes = _described_levels(message.classes) if message.HasField("classes") else None
-    elasticity = next(path.elasticity for path in grove.paths if path.name == point.path)
+    elasticity = next(_elasticity(path) for path in grove.paths if path.name == point.path)
     origin = Origin(grove.name, grove.family, point.path, elasticity, point.point, {}, {})
     codes = MissingCodes(tuple(message.missing_codes.numbers), tuple(message.missing_codes.spellings))
     target = Target(grove.target, classes)
@@ -83,8 +83,15 @@ def described_model(message: Any) -> Model:
 def plain_summary(message: Any) -> dict[str, Any]:
     return {
         **_fields(message, "name", "target", "family", "fingerprint"),
-        "paths": [_fields(path, "name", "elasticity", "points") for path in message.paths],
+        "paths": [
+            {"name": path.name, "elasticity": _elasticity(path), "points": path.points}
+            for path in message.paths
+        ],
     }
+
+
+def _elasticity(path: Any) -> float | None:
+    return path.elasticity if path.HasField("elasticity") else None
 
 
 def plain_description(message: Any) -> dict[str, Any]:
