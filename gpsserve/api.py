@@ -10,6 +10,7 @@ from gpsserve.grove import grove as stored
 from gpsserve.grove.file import load_grove, save_grove
 from gpsserve.grove.selection import Selector, select
 from gpsserve.grove.subsets import alone, fold_points
+from gpsserve.model.reasons import checked_explain
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,13 +120,19 @@ class Model:
         table = open_table(data, matrix_names=self._predictors, **reading)
         return self._model.score(read_records(table, self._model)).response
 
-    def score(self, data: Any, *, target: str | None = None, **reading: Any) -> pd.DataFrame:
-        """Give the columns of `gpsserve score`. `target` names the observed column, if renamed."""
+    def score(
+        self, data: Any, *, target: str | None = None, explain: int | None = None, **reading: Any
+    ) -> pd.DataFrame:
+        """Give the columns of `gpsserve score`. `target` names the observed column, if renamed.
+
+        `explain` adds that many reasons: the inputs that raise each record's score most.
+        """
         from gpsserve.tables.scores import score_table
         from gpsserve.tables.sources import open_table
 
+        most = checked_explain(explain)
         table = open_table(data, matrix_names=self._predictors, **reading)
-        return score_table(table, self._model, target=target)
+        return score_table(table, self._model, target=target, explain=most)
 
     def save(self, path: FilePath, *, cutoff: float | None = None) -> None:
         """Save a grove of just this point, as `gpsserve select` does."""

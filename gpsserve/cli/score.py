@@ -18,6 +18,7 @@ from gpsserve.files import is_standard_stream
 from gpsserve.grove.file import load_grove
 from gpsserve.grove.selection import Selector, select
 from gpsserve.metrics.catalog import METRICS
+from gpsserve.model.reasons import checked_explain
 from gpsserve.report.layout import counted, figure
 
 if TYPE_CHECKING:
@@ -51,6 +52,15 @@ def score(
     keep_all: Annotated[
         bool, typer.Option("--keep-all", help="Copy every column of the data.", rich_help_panel=_COLUMNS)
     ] = False,
+    explain: Annotated[
+        int | None,
+        typer.Option(
+            "--explain",
+            metavar="K",
+            help="Add the K inputs that raise each record's score most, with their contributions.",
+            rich_help_panel=_COLUMNS,
+        ),
+    ] = None,
     target: Annotated[
         str | None,
         typer.Option(
@@ -86,6 +96,7 @@ def score(
 
     if ids and keep_all:
         raise OptionError("--keep-all copies the --id columns too. Give only one of them.")
+    reasons = checked_explain(explain, "--explain")
     output = None if output is None or is_standard_stream(output) else output
     if output:
         check_table_output(output, grove, data)
@@ -103,7 +114,7 @@ def score(
             _progress(with_bar) as watched,
         ):
             blocks = map(watched, open_blocks(data, **reading))
-            tally = write_scores(blocks, model, writer, Request(keep, target, weight, where or ()))
+            tally = write_scores(blocks, model, writer, Request(keep, target, weight, where or (), reasons))
             screen.flush()
     except BrokenPipeError:
         # The reader has what it wanted. Python would complain when it flushes the rest at exit.

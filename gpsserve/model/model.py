@@ -16,6 +16,7 @@ from gpsserve.model.inputs import UNSEEN, CategoryInput, Input, NumberInput, Tar
 from gpsserve.model.links import INVERSE_LINKS
 from gpsserve.model.missing_codes import NO_CODES, MissingCodes
 from gpsserve.model.names import made_distinct
+from gpsserve.model.reasons import Explainer, Reasons
 from gpsserve.model.records import Records, Scores
 from gpsserve.model.terms import Term, term_name
 
@@ -91,6 +92,16 @@ class Model:
             is_event=response >= self.cutoff if binary else None,
             unseen=(records.levels == UNSEEN).sum(axis=0) if self.categories else None,
         )
+
+    def explain(self, records: Records, scores: Scores, most: int) -> Reasons | None:
+        """Give each record's `most` largest contributions, or None if `most` is 0."""
+        return (
+            self._explainer.reasons(records.numbers, records.levels, scores.response, most) if most else None
+        )
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self.inputs, self.terms, self.coefficients, self.term_means, self.constant)
 
     @cached_property
     def _evaluator(self) -> TermEvaluator:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.model.inputs import Levels, Target
+from gpsserve.model.reasons import Reasons
 
 SCORE_COLUMNS = ("CASEID", "RESPONSE", "RESIDUAL", "LINK", "CLASS", "UNSEEN")
 
@@ -33,11 +34,14 @@ class Scores(NamedTuple):
     unseen: Ints | None  # for a model that uses a category
 
 
-def score_columns(target: Target, scores: Scores, observed: Floats | None) -> dict[str, NDArray[Any]]:
+def score_columns(
+    target: Target, scores: Scores, observed: Floats | None, reasons: Reasons | None = None
+) -> dict[str, NDArray[Any]]:
     """Name and order the columns that follow CASEID and the ID columns."""
     columns: dict[str, NDArray[Any]] = {"RESPONSE": scores.response}
+    explained = reasons.columns() if reasons else {}
     if observed is not None and scores.residual is not None:
-        name = f"{target.name}_OBSERVED" if target.name in SCORE_COLUMNS else target.name
+        name = f"{target.name}_OBSERVED" if target.name in (*SCORE_COLUMNS, *explained) else target.name
         columns[name] = _class_labels(target.classes, observed) if target.classes else observed
         columns["RESIDUAL"] = scores.residual
     if target.classes and scores.link is not None and scores.is_event is not None:
@@ -46,7 +50,7 @@ def score_columns(target: Target, scores: Scores, observed: Floats | None) -> di
         columns["CLASS"] = _class_labels(target.classes, predicted)
     if scores.unseen is not None:
         columns["UNSEEN"] = scores.unseen
-    return columns
+    return columns | explained
 
 
 def _class_labels(classes: Levels, zero_or_one: Floats) -> NDArray[Any]:

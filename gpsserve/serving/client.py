@@ -14,12 +14,15 @@ import grpc
 from gpsserve.errors import OptionError, SelectionError, ServerError, printable, quoted
 from gpsserve.files import FilePath
 from gpsserve.grove.selection import Selector
+from gpsserve.limits import MOST_COLUMNS
+from gpsserve.model.reasons import checked_explain
 from gpsserve.serving.addresses import is_loopback
 from gpsserve.serving.batches import encoded_batches, joined_scores
 from gpsserve.serving.core.faults import OtherFingerprint
 from gpsserve.serving.credentials import is_token, read_file, read_tokens
 from gpsserve.serving.protocols.descriptions import described_model, plain_description, plain_summary
 from gpsserve.serving.protocols.messages import SCORING, v1
+from gpsserve.serving.protocols.reasons import joined_reasons
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -104,6 +107,7 @@ class Client:
         *,
         fingerprint: str | None = None,
         target: str | None = None,
+        explain: int | None = None,
         encoding: str | None = None,
         decimal: str | None = None,
         sheet: str | None = None,
@@ -117,7 +121,7 @@ class Client:
         from gpsserve.tables.scores import score_frame
         from gpsserve.tables.sources import open_table
 
-        chosen = _selector_message(selector)
+        chosen, most = _selector_message(selector), min(checked_explain(explain), MOST_COLUMNS)
         for _ in range(_MOST_RELOADS_IN_A_CALL):
             described = self._describe(grove, chosen, fingerprint)
             model = described_model(described)
@@ -127,12 +131,14 @@ class Client:
             column = target or observed_column(table, model.target, [item.name for item in model.inputs])
             records = read_records(table, model, column)
             pinned = {"grove": grove, "selector": chosen, "fingerprint": described.model.fingerprint}
+            batches = partial(encoded_batches, model, records, explain=most, **pinned)
             try:
-                replies = self._call(partial(self._send, partial(encoded_batches, model, records, **pinned)))
+                replies = self._call(partial(self._send, batches))
             except OtherFingerprint:  # replaced since it was described, perhaps with other inputs
                 continue
             scores = joined_scores(model, replies, records.observed)
-            return score_frame(model.target, scores, records.observed, table.index)
+            reasons = joined_reasons(replies) if most else None
+            return score_frame(model.target, scores, records.observed, table.index, reasons)
         raise ServerError(f"The grove {quoted(grove)} was replaced at each try to score with it. Try again.")
 
     def _describe(self, grove: str, selector: Any, fingerprint: str | None) -> Any:

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import OptionError, quoted
 from gpsserve.model.model import Model
 from gpsserve.model.names import folded
-from gpsserve.model.records import Records, Scores, score_columns
+from gpsserve.model.records import Records, score_columns
 from gpsserve.tables import arrow
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
@@ -25,6 +27,7 @@ class Request:
     target: str | None = None  # the observed column, if it is not named as in training
     weight: str | None = None  # for the error figures
     where: Sequence[str] = ()
+    explain: int = 0  # the number of reasons
 
 
 def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, request: Request) -> Tally:
@@ -42,7 +45,9 @@ def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, requ
         weights = _weights(table, request.weight, model, records)
         scores = model.score(records)
         case_ids = rows + tally.records + tally.passed_over + 1
-        writer.write(_output_columns(table, kept, case_ids, model, records, scores))
+        reasons = model.explain(records, scores, request.explain)
+        columns = score_columns(model.target, scores, records.observed, reasons)
+        writer.write(_output_columns(table, kept, case_ids, columns))
         tally.add(model, records, scores, weights)
         tally.passed_over += block.row_count - len(rows)
         tally.empty_rows += block.empty_rows
@@ -50,9 +55,8 @@ def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, requ
 
 
 def _output_columns(
-    table: FileTable, kept: list[int], case_ids: Ints, model: Model, records: Records, scores: Scores
+    table: FileTable, kept: list[int], case_ids: Ints, columns: dict[str, NDArray[Any]]
 ) -> dict[str, arrow.Column]:
-    columns = score_columns(model.target, scores, records.observed)
     names = _renamed([table.names[position] for position in kept], ["CASEID", *columns])
     return {
         "CASEID": arrow.column(case_ids),

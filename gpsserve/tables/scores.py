@@ -8,25 +8,31 @@ import pandas as pd
 from gpsserve.arrays import Floats
 from gpsserve.model.inputs import Target
 from gpsserve.model.model import Model
+from gpsserve.model.reasons import Reasons
 from gpsserve.model.records import Scores, score_columns
 from gpsserve.tables.records import observed_column, read_records
 from gpsserve.tables.table import Table
 
-_MEASURES = ("RESPONSE", "RESIDUAL", "LINK", "UNSEEN")
 
-
-def score_table(table: Table, model: Model, *, target: str | None = None) -> pd.DataFrame:
+def score_table(table: Table, model: Model, *, target: str | None = None, explain: int = 0) -> pd.DataFrame:
     """`target` names the observed column where it is not named as in training."""
     column = target or observed_column(table, model.target, [item.name for item in model.inputs])
     records = read_records(table, model, column)
-    return score_frame(model.target, model.score(records), records.observed, table.index)
+    scores = model.score(records)
+    reasons = model.explain(records, scores, explain)
+    return score_frame(model.target, scores, records.observed, table.index, reasons)
 
 
-def score_frame(target: Target, scores: Scores, observed: Floats | None, index: Any = None) -> pd.DataFrame:
+def score_frame(
+    target: Target, scores: Scores, observed: Floats | None, index: Any = None, reasons: Reasons | None = None
+) -> pd.DataFrame:
     """Pass the scored table's `index`, so that pandas aligns the scores with the caller's own rows."""
     columns: dict[str, Any] = {"CASEID": np.arange(1, len(scores.response) + 1)}
-    for name, values in score_columns(target, scores, observed).items():
-        columns[name] = _whole(values) if _has_whole_classes(target) and name not in _MEASURES else values
+    columns |= score_columns(target, scores, observed, reasons)
+    if _has_whole_classes(target):
+        # The observed class follows RESPONSE, under a name that depends on the other columns.
+        for name in ["CLASS"] if observed is None else ["CLASS", list(columns)[2]]:
+            columns[name] = _whole(columns[name])
     frame = pd.DataFrame(columns)
     return frame if index is None else frame.set_axis(index)
 

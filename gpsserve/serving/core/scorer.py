@@ -9,9 +9,10 @@ import numpy as np
 
 from gpsserve.arrays import Floats
 from gpsserve.errors import DataError
-from gpsserve.limits import MOST_RECORDS_IN_A_CALL
+from gpsserve.limits import MOST_REASON_BYTES_IN_A_CALL, MOST_RECORDS_IN_A_CALL
 from gpsserve.model.inputs import MISSING
 from gpsserve.model.model import Model
+from gpsserve.model.reasons import NO_REASON, Reasons
 from gpsserve.model.records import Records, Scores
 from gpsserve.model.values import Value
 from gpsserve.serving.core.counts import Counts
@@ -33,12 +34,14 @@ Row = TypeVar("Row", bound=Iterable[str])
 # Past this many errors in a call, messages are cut short, so that a reply cannot dwarf its request.
 _FULL_ERRORS = 100
 _SHORT_ERROR = 200
+_REASON_BYTES = 16  # in a reply, apart from any name
 
 
 class Scored(NamedTuple):
     scores: Scores
     observed: Floats | None
     errors: dict[int, str]  # by record, counted from 0
+    reasons: Reasons | None
 
 
 class Scorer:
@@ -56,7 +59,21 @@ class Scorer:
         self._filled_numbers = np.array([item.fill is not None for item in model.numbers], bool)
         self._filled_levels = np.array([item.fill is not None for item in model.categories], bool)
 
-    def score_rows(self, rows: Iterable[Row], pick: Callable[[Row, list[str]], list[Any]]) -> Scored:
+    def check_reasons(self, count: int, explain: int, named: bool) -> None:
+        """Refuse, before any work, a reply too large. Where `named`, each reason repeats its input's name."""
+        inputs = self.model.inputs
+        longest = max((len(item.name.encode()) for item in inputs), default=0) if named else 0
+        record_bytes = min(explain, len(inputs)) * (_REASON_BYTES + longest)
+        if count * record_bytes > MOST_REASON_BYTES_IN_A_CALL:
+            raise OverLimit(
+                f"The reasons for {count:,} records could pass the limit of "
+                f"{MOST_REASON_BYTES_IN_A_CALL >> 20} MiB. Ask for fewer, or send at most "
+                f"{MOST_REASON_BYTES_IN_A_CALL // record_bytes:,} records in a call."
+            )
+
+    def score_rows(
+        self, rows: Iterable[Row], pick: Callable[[Row, list[str]], list[Any]], explain: int = 0
+    ) -> Scored:
         """Score the good records only. A row yields its names, and `pick` gives the values of some."""
         number_count, input_count = len(self._number_readers), len(self.model.inputs)
         numbers, levels = (
@@ -87,10 +104,10 @@ class Scorer:
             np.ndarray((input_count - number_count, count), np.intc, levels, order="F"),
             np.array(observed, np.float64) if has_target else None,
         )
-        return self._score(records, errors, has_gaps)
+        return self._score(records, errors, has_gaps, explain)
 
     def score_columns(
-        self, names: tuple[str, ...], count: int, column_at: Callable[[int], Column | bytes]
+        self, names: tuple[str, ...], count: int, column_at: Callable[[int], Column | bytes], explain: int = 0
     ) -> Scored:
         """Score every record, a bad one as NaN.
 
@@ -115,7 +132,9 @@ class Scorer:
             levels[row] = read_column(as_column(columns[number_count + row]), read, errors)
         observed = self._read_target(as_column(columns[-1]), errors) if len(columns) > input_count else None
         records = Records(numbers, levels, observed)
-        return self._score_around(records, errors) if errors else self._score(records, errors, has_gaps)
+        if errors:
+            return self._score_around(records, errors, explain)
+        return self._score(records, errors, has_gaps, explain)
 
     def _read_target(self, column: Column, errors: dict[int, str]) -> Floats:
         values = column.values
@@ -124,24 +143,30 @@ class Scorer:
             return self.model.missing_codes.blanked_numbers(numbers)
         return read_column(column, self._target_reader, errors)
 
-    def _score_around(self, records: Records, errors: dict[int, str]) -> Scored:
+    def _score_around(self, records: Records, errors: dict[int, str], explain: int) -> Scored:
         good = np.ones(records.numbers.shape[1], bool)
         good[list(errors)] = False
 
-        def spread(values: Any) -> Any:
+        def spread(values: Any, absent: int = 0) -> Any:
             if values is None:
                 return None
-            full = np.full(len(good), np.nan if values.dtype.kind == "f" else 0, values.dtype)
-            full[good] = values
+            full = np.full(
+                (*values.shape[:-1], len(good)), np.nan if values.dtype.kind == "f" else absent, values.dtype
+            )
+            full[..., good] = values
             return full
 
         observed = None if records.observed is None else records.observed[good]
         scored = self._score(
-            Records(records.numbers[:, good], records.levels[:, good], observed), errors, True
+            Records(records.numbers[:, good], records.levels[:, good], observed), errors, True, explain
         )
-        return Scored(Scores(*map(spread, scored.scores)), spread(observed), dict(sorted(errors.items())))
+        if reasons := scored.reasons:
+            reasons = Reasons(reasons.names, *(spread(values, NO_REASON) for values in reasons[1:]))
+        return Scored(
+            Scores(*map(spread, scored.scores)), spread(observed), dict(sorted(errors.items())), reasons
+        )
 
-    def _score(self, records: Records, errors: dict[int, str], has_gaps: bool) -> Scored:
+    def _score(self, records: Records, errors: dict[int, str], has_gaps: bool, explain: int) -> Scored:
         if self.model.missing_codes.numbers:  # finite numbers have skipped their readers
             records = records._replace(numbers=self.model.missing_codes.blanked_numbers(records.numbers))
             has_gaps = True
@@ -155,7 +180,7 @@ class Scorer:
         if scores.unseen is not None and records.levels.min(initial=0) < 0:
             add(("filled", grove), int(np.count_nonzero(records.levels[self._filled_levels] == MISSING)))
             add(("unseen", grove), int(scores.unseen.sum()))
-        return Scored(scores, records.observed, errors)
+        return Scored(scores, records.observed, errors, self.model.explain(records, scores, explain))
 
 
 def check_record_count(count: int) -> None:

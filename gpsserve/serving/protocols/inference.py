@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gpsserve.errors import DataError, GpsserveError, listed, quoted
 from gpsserve.grove.selection import Selector
 from gpsserve.model.inputs import CategoryInput
+from gpsserve.model.reasons import checked_explain
 from gpsserve.model.records import Records, score_columns
 from gpsserve.serving.core.faults import NotFound, OtherFingerprint
 from gpsserve.serving.core.registry import Choice, Registry
@@ -24,7 +25,7 @@ from gpsserve.serving.protocols.tensors import (
     record_count,
 )
 
-_SELECTOR_FIELDS = [item.name for item in fields(Selector)]
+_PARAMETERS = [*(item.name for item in fields(Selector)), "explain"]
 _IGNORED_PARAMETERS = frozenset({"content_type", "priority", "timeout"})
 
 
@@ -84,9 +85,10 @@ class InferenceService:
         return reply.SerializeToString()
 
     def _infer(self, request: Any, context: Context) -> bytes:
-        scorer = self._scorer(request.model_name, request.model_version, _choice(request.parameters))
-        scored = _score(scorer, request)
-        columns = score_columns(scorer.model.target, scored.scores, scored.observed)
+        choice, explain = _read_parameters(request.parameters)
+        scorer = self._scorer(request.model_name, request.model_version, choice)
+        scored = _score(scorer, request, explain)
+        columns = score_columns(scorer.model.target, scored.scores, scored.observed, scored.reasons)
         if request.outputs:
             columns = _requested(request.outputs, columns)
         reply = inference.ModelInferResponse(id=request.id)
@@ -100,29 +102,33 @@ class InferenceService:
         return _encoded_model(scorer) + reply.SerializeToString()
 
 
-def _choice(parameters: Any) -> Choice:
+def _read_parameters(parameters: Any) -> tuple[Choice, int]:
+    """Give the selector, and the number of reasons."""
     if not parameters:
-        return ()
-    choice = []
+        return (), 0
+    given = {}
     for name in sorted(set(parameters) - _IGNORED_PARAMETERS):
         kind = parameters[name].WhichOneof("parameter_choice")
-        if name not in _SELECTOR_FIELDS or kind is None:
+        if name not in _PARAMETERS or kind is None:
             raise DataError(
-                f"The parameter {quoted(name)} is unknown or has no value. Use {', '.join(_SELECTOR_FIELDS)}."
+                f"The parameter {quoted(name)} is unknown or has no value. Use {', '.join(_PARAMETERS)}."
             )
-        choice.append((name, getattr(parameters[name], kind)))
-    return tuple(choice)
+        given[name] = getattr(parameters[name], kind)
+    explain = checked_explain(given.pop("explain", None))
+    return tuple(given.items()), explain
 
 
-def _score(scorer: Scorer, request: Any) -> Scored:
+def _score(scorer: Scorer, request: Any, explain: int) -> Scored:
     tensors, raws = request.inputs[:], request.raw_input_contents
     if not tensors:
         raise DataError("The request has no inputs. Send one tensor a column.")
     if raws and len(raws) != len(tensors):
         raise DataError(f"The request has {len(tensors):,} inputs, and raw contents for {len(raws):,}.")
     count, names = record_count(tensors[0]), tuple([tensor.name for tensor in tensors])
+    if explain:
+        scorer.check_reasons(count, explain, named=True)
     scored = scorer.score_columns(
-        names, count, lambda at: read_tensor(tensors[at], raws[at] if raws else None, count)
+        names, count, lambda at: read_tensor(tensors[at], raws[at] if raws else None, count), explain
     )
     # The protocol has no place for one record's error, and a NaN alone would pass unnoticed.
     for record, error in scored.errors.items():

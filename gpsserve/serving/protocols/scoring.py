@@ -15,6 +15,7 @@ from gpsserve.serving.core.values import DOUBLES, Column
 from gpsserve.serving.protocols.calls import Answer, Context, Method
 from gpsserve.serving.protocols.descriptions import description, grove_summary, model_id
 from gpsserve.serving.protocols.messages import encoded_field, v1
+from gpsserve.serving.protocols.reasons import add_reasons, encoded_reasons
 
 _REPLY_FIELDS = {field.name: field.number for field in v1.ScoreColumnsReply.DESCRIPTOR.fields}
 _RECORDS_BETWEEN_DEADLINE_CHECKS = 32
@@ -38,7 +39,11 @@ class ScoringService:
         scorer, records = self._scorer(request), request.records
         count = len(records)
         check_record_count(count)
-        scored = scorer.score_rows([records[0].fields] if count == 1 else _rows(records, context), _pick)
+        if explain := request.explain:
+            scorer.check_reasons(count, explain, named=True)
+        scored = scorer.score_rows(
+            [records[0].fields] if count == 1 else _rows(records, context), _pick, explain
+        )
         return _encoded_model(scorer) + _records_reply(scorer, scored, count).SerializeToString()
 
     def _score_columns(self, request: Any, context: Context) -> bytes:
@@ -106,7 +111,7 @@ def _other(value: Any, name: str) -> Value:
 
 
 def _records_reply(scorer: Scorer, scored: Scored, count: int) -> Any:
-    (response, residual, link, is_event, unseen), observed, errors = scored
+    (response, residual, link, is_event, unseen), observed, errors, reasons = scored
     classes = scorer.model.target.classes
     reply, good = v1.ScoreReply(), 0
     for record in range(count):
@@ -126,6 +131,8 @@ def _records_reply(scorer: Scorer, scored: Scored, count: int) -> Any:
         if unseen is not None:
             entry.unseen = unseen.item(good)
         good += 1
+    if reasons:
+        add_reasons([entry for entry in reply.scores if not entry.error], reasons)
     return reply
 
 
@@ -136,7 +143,11 @@ def _answer_columns(scorer: Scorer, request: Any) -> bytes:
     else:
         count = len(columns[0].codes or columns[0].numbers or columns[0].texts)
     names = tuple([column.name for column in columns])
-    scores, observed, errors = scorer.score_columns(names, count, lambda at: _column(columns[at], count))
+    if explain := request.explain:
+        scorer.check_reasons(count, explain, named=False)
+    scores, observed, errors, reasons = scorer.score_columns(
+        names, count, lambda at: _column(columns[at], count), explain
+    )
     parts = [_encoded_model(scorer)]
     for name, values in (
         ("response", scores.response),
@@ -153,6 +164,8 @@ def _answer_columns(scorer: Scorer, request: Any) -> bytes:
             errors=[v1.RecordError(caseid=record + 1, error=error) for record, error in errors.items()],
         )
         parts.append(rest.SerializeToString())
+    if reasons:
+        parts += encoded_reasons(reasons)
     return b"".join(parts)
 
 
