@@ -1,8 +1,10 @@
 import math
 import sqlite3
+from dataclasses import replace
 
 import pytest
 
+from gpsserve.model.missing_codes import missing_codes
 from gpsserve.model.terms import Comparison, NumberValue
 from gpsserve.translate.running.runner import RunError
 from gpsserve.translate.running.sql import TABLE
@@ -45,6 +47,31 @@ def test_nan_is_missing(engine, name):
 @pytest.mark.parametrize("name", ["sqlite", "ansi-sqlite"])
 def test_a_table_of_text_as_sqlite_imports_it(engine, name):
     assert responses(engine(name), {"x": ["", "NA", "1.50", "3"]}, ["x"]) == [(4,), (7,), (121,), (121,)]
+
+
+@pytest.mark.parametrize(
+    "name", ["ansi-duckdb", "ansi-postgres", *(name for name in DIALECT_ENGINES if name != "mysql")]
+)
+def test_an_infinity_gets_no_score_even_under_a_cap(engine, name):
+    model = model_of([number("x", low=0.0, high=5.0)], coefficients=[2], constant=1)
+    columns = {"id": [1.0, 2.0, 3.0], "x": [math.inf, -math.inf, 1e300]}
+    assert responses(engine(name), columns, model=model, id="id") == [(1, None), (2, None), (3, 11)]
+
+
+@pytest.mark.parametrize("name", ["sqlite", "ansi-sqlite", "mysql"])
+@pytest.mark.parametrize("column", ["x", "y"])
+def test_a_word_in_a_number_gets_no_score(engine, name, column):
+    words = ["many", "5 kg", "1,000", "$8", "inf", "1.2.3", "-"]
+    texts = [*words, " 1.5 ", "-.5e1", "2."]
+    columns = {"id": list(map(float, range(10))), "x": [1.0] * 10, "y": [1.0] * 10, column: texts}
+    rows = responses(engine(name), columns, [column], id="id", residual=True)
+    assert [row[1] for row in rows] == [None] * len(words) + ([4, -9, 5] if column == "x" else [3, 3, 3])
+
+
+@pytest.mark.parametrize("name", ["sqlite", "ansi-sqlite"])
+def test_a_word_that_is_a_missing_code(engine, name):
+    model = replace(MODEL, missing_codes=missing_codes(["?", "it's gône"]))
+    assert responses(engine(name), {"x": ["?", "it's gône"]}, ["x"], model) == [(121,), (121,)]
 
 
 @pytest.mark.parametrize("name", DIALECT_ENGINES)

@@ -15,8 +15,8 @@ def _joined_string(function: str) -> Callable[[str], str]:
     """Spell control characters by number, since editors and shells rewrite line breaks."""
 
     def write(text: str) -> str:
-        pieces = re.findall(r"[\0-\x1f]|[^\0-\x1f]+", text)
-        return " || ".join(f"{function}({ord(p)})" if p < " " else _standard_string(p) for p in pieces)
+        pieces = re.findall(r"[\0-\x1f]|[^\0-\x1f]+", text) or [""]
+        return " || ".join(f"{function}({ord(p)})" if "" < p < " " else _standard_string(p) for p in pieces)
 
     return write
 
@@ -52,11 +52,12 @@ def _mysql_name_fault(name: str) -> str | None:
 
 @dataclass(frozen=True)
 class Dialect:
-    """In each format, {0} is a column."""
+    """In each format, {0} is a column, and {1} lists the words for a missing number in upper case."""
 
     title: str
     double: str
     number: str  # reads a column as a double, with NULL for a missing value
+    faulty: str  # holds for an infinity, and for a word that `number` would read without an error
     text: str  # reads a column without outer spaces, in a form that compares exactly
     string: Callable[[str], str] = _standard_string
     quote: str = '"'
@@ -82,6 +83,8 @@ DIALECTS = {
         "DOUBLE PRECISION",
         # The test fails for NaN, and for text in SQLite, which CAST alone would read as 0.
         "CASE WHEN {0} <= CAST(1e308 AS DOUBLE PRECISION) THEN CAST({0} AS DOUBLE PRECISION) END",
+        "{0} NOT BETWEEN CAST(-1e308 AS DOUBLE PRECISION) AND CAST(1e308 AS DOUBLE PRECISION)\n"
+        "        AND UPPER(TRIM(CAST({0} AS VARCHAR(99)))) NOT IN ({1})",
         "TRIM({0})",
     ),
     "sqlite": Dialect(
@@ -89,6 +92,8 @@ DIALECTS = {
         "REAL",
         # CAST alone reads any text as 0, such as the empty text that .import leaves for a missing value.
         "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL) END",
+        "{0} NOT BETWEEN CAST(-1e308 AS REAL) AND CAST(1e308 AS REAL)\n"
+        "        AND UPPER(TRIM({0})) NOT IN ({1})",
         "TRIM({0})",
         _joined_string("char"),
         fence="LIMIT -1 OFFSET 0",
@@ -97,6 +102,7 @@ DIALECTS = {
         "DuckDB",
         "DOUBLE",
         "NULLIF(CAST({0} AS DOUBLE), 'NaN')",
+        "ISINF(CAST({0} AS DOUBLE))",
         "TRIM({0}, ' ') COLLATE C",
         _joined_string("chr"),
         holds_nul=True,
@@ -105,6 +111,7 @@ DIALECTS = {
         "PostgreSQL",
         "DOUBLE PRECISION",
         "NULLIF(CAST({0} AS DOUBLE PRECISION), 'NaN')",
+        "ABS(CAST({0} AS DOUBLE PRECISION)) = 'Infinity'",
         'TRIM(CAST({0} AS TEXT)) COLLATE "C"',
         _postgres_string,
         zero="0::float8",
@@ -115,6 +122,9 @@ DIALECTS = {
         "MySQL and MariaDB",
         "DOUBLE",
         "CAST({0} AS DOUBLE)",
+        # CAST reads any text as 0. The character set of a numeric type is binary.
+        "CHARSET({0}) <> 'binary' "
+        "AND {0} NOT REGEXP '^ *[-+]?([0-9]+[.]?|[.][0-9])[0-9]*([eE][-+]?[0-9]+)? *$'",
         "CAST(TRIM(CONVERT({0} USING utf8mb4)) AS BINARY)",
         _mysql_string,
         quote="`",
@@ -126,6 +136,7 @@ DIALECTS = {
         "Spark SQL",
         "DOUBLE",
         "NANVL(CAST({0} AS DOUBLE), NULL)",
+        "ABS(CAST({0} AS DOUBLE)) = DOUBLE('Infinity')",
         "TRIM({0})",
         _spark_string,
         quote="`",

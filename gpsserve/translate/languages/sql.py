@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import partial
 
 from gpsserve.errors import OptionError, TranslationError, listed, quoted
+from gpsserve.model.values import MISSING_WORDS
 from gpsserve.translate.languages.dialects import Dialect, find_dialect
 from gpsserve.translate.names import Namespace, snake_case
 from gpsserve.translate.notation import Notation, in_list, number
@@ -19,6 +20,8 @@ DEFAULT_TABLE = "records"
 _MOST_COLUMNS = 1_600
 # Engines recurse down a sum, so a long one is nested in runs of this length.
 _LONGEST_RUN = 50
+# Each column's test repeats these, so SAS's .A to .Z are left out: a record with one gets no score.
+_MISSING_WORDS = sorted(word for word in MISSING_WORDS if not re.fullmatch(r"\..", word))
 
 
 def write(plan: Plan, options: Options) -> str:
@@ -56,6 +59,8 @@ def write(plan: Plan, options: Options) -> str:
         ids=ids,
         aliases=aliases,
         flags={} if wide else flags,
+        checked=_numeric_columns(plan, options),
+        missing_words=", ".join(map(dialect.string, _missing_words(plan))),
         prepare=(lambda item, value: value) if wide else _prepared,
         addends=notation.addends(plan.steps),
         nested=_nested,
@@ -88,6 +93,20 @@ def _check(plan: Plan, options: Options, dialect: Dialect) -> None:
             raise OptionError(
                 f"--id {quoted(column)} has the name of a score column. Leave it out or rename it."
             )
+
+
+def _numeric_columns(plan: Plan, options: Options) -> list[str]:
+    columns = [item.column for item in plan.numbers] + [
+        item.column for item in plan.categories if item.numeric
+    ]
+    reads_number = options.residual and (plan.classes is None or plan.classes.numeric)
+    return columns + [plan.model.target.name] * reads_number
+
+
+def _missing_words(plan: Plan) -> list[str]:
+    """Only SQLite lets a word get as far as the test, and its UPPER folds only ASCII."""
+    codes = {word.encode().upper().decode() for word in plan.model.missing_codes.words if word.isprintable()}
+    return _MISSING_WORDS + sorted(codes)
 
 
 def _prepared(item: Number, value: str) -> str:
