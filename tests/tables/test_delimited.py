@@ -99,6 +99,8 @@ def test_gzip_and_named_encodings(read):
         ("a,b,c\nx,1,2\n,,\nNotes,,\nSource: the ledger,,\n", "note below the table in line 4 "),
         ("a,b\n" + "1,2\n" * 9 + "9,18\n", "totals row in line 11 "),
         ("n,a\n" + "x,2\n" * 999 + "Grand total,1998\n", "totals row in line 1001 "),
+        ("n,a\nTotal,6\n" + "x,2\n" * 3, "totals row in line 2 "),
+        ("n,a\nGrand total,1998\n" + "x,2\n" * 999, "totals row in line 2 "),
         ("a,b,\n" + "1,2,\n" * 150 + "1,000,2\n", "Field 3 has '2' in line 152 "),
     ],
     ids=lambda value: repr(value)[:30],
@@ -109,6 +111,8 @@ def test_a_file_that_cannot_be_trusted_is_refused_with_its_cause(read, content, 
 
 
 def test_a_record_named_total_is_a_record(read):
+    assert read("firm,sales\nTotal,4\n" + "Eni,3\n" * 300).row_count == 301
+    assert read("firm,sales,staff\nShell,5000,9000\n" + "Eni,3,2\n" * 300).row_count == 301
     assert read("firm,sales\nShell,5\nEni,3\nTotal,4\n").row_count == 3
     assert read("firm,sales,fines\n" + "Eni,3,0\n" * 300 + "Eni,3,1\n" * 3 + "Total,4,9\n").row_count == 304
 

@@ -1,4 +1,4 @@
-"""Telling a totals row or a footnote at the end of a file from a record."""
+"""Telling a totals row or a footnote at either end of a file from a record."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -7,20 +7,23 @@ import pyarrow as pa
 
 from gpsserve.errors import DataError
 from gpsserve.tables import arrow
+from gpsserve.tables.arrow import Strings
 from gpsserve.tables.delimited.blocks import Block
 from gpsserve.tables.notation import read_numbers
 from gpsserve.tables.table import Mark
 
-# Only the end of the file is looked at, so that a file of any length can be streamed.
+# Only the ends of the file are looked at, so that a file of any length can be streamed.
 _ROWS, _FIELDS = 200, 100
 _LABEL = r"(?i)\W*(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt|suma|all)\b.{0,20}"
 
 
 def without_totals(blocks: Iterable[Block], place: Callable[[int], str], mark: Mark) -> Iterator[Block]:
-    """Pass the blocks on, but refuse the last if it ends in a totals row or a footnote."""
+    """Pass the blocks on, but refuse a totals row at the top, and a totals row or a footnote at the end."""
     tail: list[Block] = []
     row_count = 0
     for block in blocks:
+        if not row_count and _starts_with_totals(block, mark):
+            raise _totals_fault(place(block.lines[0]))
         yield from tail[-1:]
         tail.append(block)
         row_count += len(block.lines)
@@ -31,10 +34,12 @@ def without_totals(blocks: Iterable[Block], place: Callable[[int], str], mark: M
             f"There is a note below the table in {place(line)}, where a record should be. Delete it."
         )
     if tail and _ends_in_totals(tail, mark, whole=row_count <= _ROWS):
-        raise DataError(
-            f"There is a totals row in {place(tail[-1].lines[-1])}, where a record should be. Delete it."
-        )
+        raise _totals_fault(place(tail[-1].lines[-1]))
     yield from tail[-1:]
+
+
+def _totals_fault(place: str) -> DataError:
+    return DataError(f"There is a totals row in {place}, where a record should be. Delete it.")
 
 
 def _footnote_line(tail: list[Block]) -> int | None:
@@ -55,11 +60,23 @@ def _footnote_line(tail: list[Block]) -> int | None:
     return None
 
 
+def _starts_with_totals(block: Block, mark: Mark) -> bool:
+    """It needs a label, since the first record of a table that is sorted by size can outweigh the rest."""
+    width = min(block.width, _FIELDS)
+    if not arrow.matching(block.cells(range(width), slice(1)), _LABEL).any():
+        return False
+    cells = block.cells(range(width), slice(_ROWS - 1, None, -1))
+    return _last_is_totals(cells, width, mark, whole=len(block.lines) <= _ROWS)
+
+
 def _ends_in_totals(tail: list[Block], mark: Mark, whole: bool) -> bool:
-    """A label such as Total needs one column that adds up. With no label, most columns must."""
     width = min(tail[0].width, _FIELDS)
     cells = pa.concat_arrays([block.cells(range(width), slice(-_ROWS, None)) for block in tail])
-    cells = cells[-_ROWS * width :]
+    return _last_is_totals(cells[-_ROWS * width :], width, mark, whole)
+
+
+def _last_is_totals(cells: Strings, width: int, mark: Mark, whole: bool) -> bool:
+    """A label such as Total needs one column that adds up. With no label, most columns must."""
     numbers = read_numbers(cells, mark).values.reshape(-1, width)
     numbers[~(abs(numbers) < 1e300)] = 0.0
     above, last = numbers[:-1], numbers[-1]
