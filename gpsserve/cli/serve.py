@@ -10,7 +10,7 @@ from gpsserve.serving.process.launch import launch
 from gpsserve.serving.process.settings import LogFormat, Settings
 
 
-def _option(panel: str, metavar: str | None, text: str, *names: str, **limits: Any) -> Any:
+def _option(panel: str, metavar: str, text: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel, **limits)
 
 
@@ -35,7 +35,7 @@ def serve(
         _option("Access", "FILE", "Admit only calls with one of these bearer tokens, one a line."),
     ] = None,
     behind_proxy: Annotated[
-        bool, _option("Access", None, "A proxy in front encrypts and checks callers.", "--behind-proxy")
+        bool, _option("Access", "", "A proxy in front encrypts and checks callers.", "--behind-proxy")
     ] = False,
     workers: Annotated[
         int, _option("Load", "N", "Processes that answer calls: one a core.", min=1, max=MOST_WORKERS)

@@ -9,7 +9,7 @@ import typer
 
 from gpsserve.cli.parameters import GroveFile, declared_option, gathering, with_selector
 from gpsserve.errors import printable
-from gpsserve.files import check_output, written_whole
+from gpsserve.files import check_output, is_standard_stream, written_whole
 from gpsserve.grove.selection import Selector
 from gpsserve.translate.options import Options
 
@@ -51,6 +51,7 @@ def translate(
     from gpsserve.translate.translate import translate as translated
 
     options["id"] = ",".join(options["id"]) if options["id"] else None
+    output = None if output is None or is_standard_stream(output) else output
     if output:
         check_output(output, grove)
         if to.lower() == "java" and output.suffix == ".java":

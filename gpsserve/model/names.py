@@ -60,8 +60,8 @@ class ColumnNames:
         hint = (
             f"Did you mean {listed(dict.fromkeys(guesses))}?" if guesses else f"It has {listed(self._names)}."
         )
-        noun = "column" if len(absent) == 1 else "columns"
-        message = f"There is no {noun} {listed(absent, most=None)} in {self._source}."
+        noun = "is no column" if len(absent) == 1 else "are no columns"
+        message = f"There {noun} {listed(absent, most=None)} in {self._source}."
         return f"{message} {hint}" if self._names else message
 
 

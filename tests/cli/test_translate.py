@@ -18,7 +18,7 @@ def grove(tmp_path):
 def test_standard_output_and_a_file_get_what_python_gives(grove, language):
     expected = gpsserve.load(grove).select(path="ridge", point=2).translate(language)
     arguments = ("translate", grove, "--to", language.upper(), "--path", "ridge", "--point", 2)
-    assert run_command(*arguments) == (0, expected, "")
+    assert run_command(*arguments) == run_command(*arguments, "-o", "-") == (0, expected, "")
     assert run_command(*arguments, "-o", grove.with_name("out")) == (0, "", "")
     assert grove.with_name("out").read_bytes() == expected.encode()
 
