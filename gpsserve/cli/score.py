@@ -50,7 +50,10 @@ def score(
         typer.Option("--id", metavar="A,B", help="Copy these columns as typed.", rich_help_panel=_COLUMNS),
     ] = None,
     keep_all: Annotated[
-        bool, typer.Option("--keep-all", help="Copy every column of the data.", rich_help_panel=_COLUMNS)
+        bool,
+        typer.Option(
+            "--keep-all", metavar="", help="Copy every column of the data.", rich_help_panel=_COLUMNS
+        ),
     ] = False,
     explain: Annotated[
         int | None,
