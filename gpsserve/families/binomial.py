@@ -16,6 +16,7 @@ class Binomial:
     link = "logit"
     quadratic = False
     closest_fit = 1e-3  # separable classes would otherwise send the coefficients to infinity
+    least_deviance = 2.0  # n rows cannot show that the wrong class is rarer than about 1 in n
 
     def null_intercept(self, mean: float) -> float:
         return math.log(mean / (1 - mean))

@@ -12,6 +12,7 @@ class Family(Protocol):
     link: str
     quadratic: bool  # the deviance is the squared error, so the target may be centred and scaled
     closest_fit: float  # a path ends once this fraction of the first deviance is left
+    least_deviance: float  # and, under `--steps auto`, once the deviance of all rows is this small
 
     def null_intercept(self, mean: float) -> float:
         """Give the best intercept of a model with no terms."""

@@ -10,6 +10,7 @@ class Normal:
     link = "identity"
     quadratic = True
     closest_fit = 1e-12
+    least_deviance = 0.0
 
     def null_intercept(self, mean: float) -> float:
         return mean

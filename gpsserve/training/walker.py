@@ -25,7 +25,8 @@ class Pace(NamedTuple):
     most_steps: int
     round_steps: int
     round_drop: float  # the largest fraction of the loss that a round removes
-    closest_fit: float
+    closest_fit: float  # a path ends at this fraction of its first loss
+    least_loss: float  # or at this loss
     negligible: float  # a column rests for a round if its gain is under this share of the best column's
     rounding: float  # the relative error of a computed loss
     speed: int
@@ -110,7 +111,7 @@ class Walker:
             self._damping,
             self.intercept + self._intercept_gradient / (curvature.total * self._damping),
             loss,
-            max(loss * (1 - pace.round_drop), self.losses[0] * pace.closest_fit),
+            max(loss * (1 - pace.round_drop), self._final_loss),
             _PULL_SLACK * outside_pull,
             pace.most_columns - self._size,
             pace.speed,
@@ -143,7 +144,11 @@ class Walker:
         )
         self.best_gain = float(self._gains.max()) / loss if loss > 0 else 0.0
         self._live = max(gps.LIVE, pace.negligible * min(self.best_gain, pace.rate))
-        self.finished = self.steps >= pace.most_steps or loss <= self.losses[0] * pace.closest_fit
+        self.finished = self.steps >= pace.most_steps or loss <= self._final_loss
+
+    @property
+    def _final_loss(self) -> float:
+        return max(self.losses[0] * self._pace.closest_fit, self._pace.least_loss)
 
     def _bar_conflicts(self, columns: Ints, conflicts: Bools) -> bool:
         entered = self.has_entered[columns]

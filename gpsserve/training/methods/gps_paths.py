@@ -146,6 +146,7 @@ class Walk:
             else _LONGEST_ROUND_STEPS,
             round_drop=1.0 if self._exact_quadratic and not watched else round_drop,
             closest_fit=problem.family.closest_fit,
+            least_loss=problem.family.least_deviance / problem.partition.learn_rows.stop if watched else 0.0,
             negligible=_NEGLIGIBLE if watched and options.speed != 1 else 0.0,
             rounding=10 * float(np.finfo(problem.matrix.dtype).eps),
             speed=options.speed or 1,
