@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from gpsserve.arrays import Floats
-from gpsserve.files import FilePath
+from gpsserve.files import FilePath, check_output
 from gpsserve.grove import grove as stored
 from gpsserve.grove.file import load_grove, save_grove
-from gpsserve.grove.selection import Selector, select
+from gpsserve.grove.selection import read_selector, select
 from gpsserve.grove.subsets import alone, fold_points
 from gpsserve.model.reasons import checked_explain
 
@@ -42,20 +43,24 @@ def train(
     grove, out_of_fold = train_grove(sources, target, checked)
     if checked.save_oob and out_of_fold:
         write_table(checked.save_oob, out_of_fold)
-    return Grove(grove)
+    return Grove(grove, data_files=input_files(data, checked))
 
 
 def load(path: FilePath) -> Grove:
-    return Grove(load_grove(path))
+    return Grove(load_grove(path), own_file=[path])
 
 
 class Grove:
     """Every point of every path of one training run."""
 
-    def __init__(self, grove: stored.Grove) -> None:
+    def __init__(
+        self, grove: stored.Grove, data_files: Sequence[FilePath] = (), own_file: Sequence[FilePath] = ()
+    ) -> None:
         self._grove = grove
+        self._data_files, self._own_file = data_files, own_file
 
     def save(self, path: FilePath) -> None:
+        check_output(path, *self._data_files)
         save_grove(self._grove, path)
 
     def select(self, **selector: Any) -> Model:
@@ -63,7 +68,7 @@ class Grove:
 
         With none of them it is the optimal point.
         """
-        return Model(select(self._grove, Selector(**selector)))
+        return Model(select(self._grove, read_selector(selector)), (*self._data_files, *self._own_file))
 
     def __repr__(self) -> str:
         paths = ", ".join(path.name for path in self._grove.paths)
@@ -76,7 +81,8 @@ class Model:
     Where a method reads a file, `encoding`, `decimal` and `sheet` describe it.
     """
 
-    def __init__(self, point: stored.Point) -> None:
+    def __init__(self, point: stored.Point, input_files: Sequence[FilePath] = ()) -> None:
+        self._input_files = input_files
         self._point = point
         self._model = model = point.model()
         self._predictors = point.grove.preparation.predictors
@@ -110,7 +116,7 @@ class Model:
     @property
     def folds(self) -> list[Model]:
         """Give each fold's own model at this point, if the grove was trained with `save_folds`."""
-        return [Model(point) for point in fold_points(self._point)]
+        return [Model(point, self._input_files) for point in fold_points(self._point)]
 
     def predict(self, data: Any, **reading: Any) -> Floats:
         """Give RESPONSE for a file, a frame, or a matrix with the training predictors in their order."""
@@ -136,6 +142,7 @@ class Model:
 
     def save(self, path: FilePath, *, cutoff: float | None = None) -> None:
         """Save a grove of just this point, as `gpsserve select` does."""
+        check_output(path, *self._input_files)
         save_grove(alone(self._point, cutoff), path)
 
     def translate(self, to: str, **options: Any) -> str:

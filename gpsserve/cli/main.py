@@ -1,5 +1,6 @@
 """The `gpsserve` command: finds the subcommand, and turns faults into messages and exit statuses."""
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -48,6 +49,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the locale cannot spell
     try:
         build_app(arguments)(_with_implied_values(arguments), prog_name="gpsserve")
     except GpsserveError as error:

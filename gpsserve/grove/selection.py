@@ -1,6 +1,6 @@
 """The selector: one way to pick a point, for every command, Python and the server."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -50,6 +50,14 @@ class Selector:
                 )
 
 
+def read_selector(given: Mapping[str, Any]) -> Selector:
+    known = [item.name for item in fields(Selector)]
+    for name in given:
+        if name not in known:
+            raise SelectionError(f"A selector has no {quoted(name)}. It has {', '.join(known)}.")
+    return Selector(**given)
+
+
 class Criterion(NamedTuple):
     """What "best" means. `size_limit` keeps BIC away from the saturated end of a path."""
 
@@ -81,7 +89,7 @@ def criterion(grove: Grove, selector: Selector) -> Criterion:
             f"This grove has no {quoted(sample)} sample. Use --sample {' or '.join(grove.samples)}."
         )
     by = grove.options.get("by") if selector.by is None else selector.by
-    if by is None and sample is None and not tested:
+    if (by or "bic").lower() == "bic" and sample is None and not tested:
         smallest = min(int(path.coefficients.sizes.min()) for path in matching_paths(grove, selector))
         return Criterion("bic", "learn", max((grove.samples["learn"].rows - 1) // 2, smallest))
     metric = loss_name(grove.binary) if by is None else by.lower().replace("-", "_")

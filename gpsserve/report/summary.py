@@ -5,6 +5,7 @@ from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.listings import best_of_each_path
 from gpsserve.grove.paths import BLEND
 from gpsserve.grove.selection import Selector, criterion, select
+from gpsserve.limits import MOST_AUTO_STEPS
 from gpsserve.metrics.catalog import METRICS
 from gpsserve.report.layout import aligned, counted, figure
 from gpsserve.report.points import (
@@ -24,6 +25,12 @@ def summarize_training(grove: Grove, most_terms: int = 25) -> str:
         blend = select(grove, Selector(path=BLEND))
         value = f"{rule.sample} {METRICS[rule.metric].label} {figure(blend.metric(rule.sample, rule.metric))}"
         paths += f"\n  Their mean, --path {BLEND}, has {counted(blend.size, 'coefficient')} and {value}."
+    if (
+        optimal.path.steps >= MOST_AUTO_STEPS
+        and optimal.number == optimal.path.numbers[-1]
+        and not grove.options["steps"]
+    ):
+        paths += f"\n  Still improving after {MOST_AUTO_STEPS:,} steps: raise --steps or --learn-rate."
     return "\n\n".join(
         [
             _describe_run(grove),

@@ -39,14 +39,20 @@ def _of_points(listing: Callable[[Grove, Selector], list[Point]]) -> Table:
     return table
 
 
+def _refuse_point(selector: Selector, table: str) -> None:
+    if selector.point is not None:
+        raise SelectionError(
+            f"--table {table} searches for points, and --point names one. Give only one of them."
+        )
+
+
 def _sizes(grove: Grove, selector: Selector, as_json: bool) -> Any:
+    _refuse_point(selector, "sizes")
     table = _of_points(listings.best_of_each_size)
     if as_json:
         return table(grove, selector, True)
     selectors = [selector]
-    if criterion(grove, selector).sample == "test" and not (
-        selector.sample or selector.one_se or selector.point
-    ):
+    if criterion(grove, selector).sample == "test" and not (selector.sample or selector.one_se):
         selectors.append(replace(selector, sample="learn"))
     titles = [
         f"Best model of each size, by {describe_criterion(criterion(grove, each))}" for each in selectors
@@ -58,6 +64,7 @@ def _sizes(grove: Grove, selector: Selector, as_json: bool) -> Any:
 
 def _metrics(grove: Grove, selector: Selector, as_json: bool) -> Any:
     """Give the best point of each path by each metric."""
+    _refuse_point(selector, "metrics")
     rankings = [
         replace(selector, by=metric, sample=sample)
         for sample in ([selector.sample] if selector.sample else [s for s in grove.samples if s != "holdout"])

@@ -6,19 +6,20 @@ from typing import Any
 import numpy as np
 
 from gpsserve.arrays import Bools, Floats, Ints
-from gpsserve.errors import DataError, OptionError, quoted
+from gpsserve.errors import DataError
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import Target
 from gpsserve.model.missing_codes import MissingCodes, missing_codes
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
-from gpsserve.tables.sources import vector_table
+from gpsserve.tables.hidden_rows import hiding
 from gpsserve.tables.table import Table
 from gpsserve.training.columns import Column
-from gpsserve.training.marks import HOLDOUT, LEARN, TEST, Marks, read_marks
+from gpsserve.training.marks import LEARN, TEST, Marks, read_marks
 from gpsserve.training.option_checks import check_against_family
 from gpsserve.training.options import Options
 from gpsserve.training.predictors import Predictors, read_predictors
+from gpsserve.training.roles import role_columns
 from gpsserve.training.stacked import StackedTable
 from gpsserve.training.target import read_outcome, read_weights
 
@@ -44,22 +45,25 @@ def read_dataset(table: Table, test_table: Table | None, target: Any, options: O
     roles = np.full(table.row_count, LEARN)
     if test_table is not None:
         table, roles = StackedTable(table, test_table), np.append(roles, np.full(test_table.row_count, TEST))
-    columns = _role_columns(table, target, options)
+    columns, leaks = role_columns(table, target, options)
     codes = missing_codes(options.missing_code, keep_case=options.case == "keep")
     table = without_codes(table, codes)
+    chosen = matching_rows(table, options.where, keep_case=options.case == "keep")
+    table = hiding(table, ~chosen)
     # The columns that mark rows are read as they are: customer 999 is a group like any other.
     for role in columns.keys() & {"target", "weight"}:
-        columns[role] = Column(without_codes(columns[role].table, codes), columns[role].position)
-    chosen = matching_rows(table, options.where)
+        columns[role] = Column(
+            hiding(without_codes(columns[role].table, codes), ~chosen), columns[role].position
+        )
     weights = read_weights(columns["weight"], chosen) if "weight" in columns else chosen.astype(np.float64)
     marks = read_marks(columns, roles, weights > 0)
-    # What the holdout rows hold must settle nothing, not even a column's kind or the event.
-    deciding = (weights > 0) & (marks.roles != HOLDOUT)
+    # What test and holdout rows hold must settle nothing, not even a column's kind or the event.
+    deciding = (weights > 0) & (marks.roles == LEARN)
     weights /= weights[deciding].max(initial=0.0) or 1.0
     outcome = read_outcome(columns["target"], weights, deciding, options)
     check_against_family(options, outcome.family, outcome.target)
-    deciding_rows = np.flatnonzero(deciding & ~np.isnan(outcome.observed))
-    predictors = read_predictors(table, columns, deciding_rows, options)
+    usable = (weights > 0) & ~np.isnan(outcome.observed)
+    predictors = read_predictors(table, columns, leaks, usable, marks.roles == LEARN, options)
 
     reasons = {
         "outside --where": ~chosen,
@@ -68,8 +72,8 @@ def read_dataset(table: Table, test_table: Table | None, target: Any, options: O
     }
     gaps = {}
     if options.missing == "drop":
-        usable, incomplete = ~np.logical_or.reduce(list(reasons.values())), np.zeros(table.row_count, bool)
-        for name, missing in predictors.gaps(deciding_rows, options.case):
+        incomplete = np.zeros(table.row_count, bool)
+        for name, missing in predictors.gaps(np.flatnonzero(usable & deciding), options.case):
             gaps[name] = int(np.count_nonzero(missing & usable))
             incomplete |= missing
         reasons["with a missing predictor"] = incomplete
@@ -87,40 +91,6 @@ def read_dataset(table: Table, test_table: Table | None, target: Any, options: O
         gaps={name: count for name, count in gaps.items() if count},
         missing_codes=codes,
     )
-
-
-def _role_columns(table: Table, target: Any, options: Options) -> dict[str, Column]:
-    if target is None:
-        raise OptionError("The target must be a column's name or a vector, not None.")
-    given = {
-        "target": target,
-        "weight": options.weight,
-        "group": options.group,
-        "fold-column": options.fold_column,
-        "partition-column": options.partition_column,
-    }
-    columns = {role: _column(table, value, role) for role, value in given.items() if value is not None}
-    for role, column in columns.items():
-        if role != "target" and column == columns["target"]:
-            raise OptionError(f"{quoted(column.name)} cannot be both --target and --{role}.")
-    return columns
-
-
-def _column(table: Table, given: Any, role: str) -> Column:
-    """Find a column by its name, or make one of a vector."""
-    if np.isscalar(given):
-        return Column(table, *table.columns.require([str(given)]))
-    if isinstance(table, StackedTable):
-        raise OptionError(f"With --test-file, --{role} must be a column's name, and not a vector.")
-    name = role
-    while table.columns.find(name) is not None:
-        name += "_"
-    vector = vector_table(given, name)
-    if vector.row_count != table.row_count:
-        raise DataError(
-            f"The {role} has {vector.row_count:,} values, and {table.source} {table.row_count:,} rows."
-        )
-    return Column(vector, 0)
 
 
 def _keep_rows(reasons: dict[str, Bools]) -> tuple[Ints, dict[str, int]]:

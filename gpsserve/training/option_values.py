@@ -5,6 +5,7 @@ A reader raises ValueError with the words that complete "--option must be ...".
 
 import csv
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -80,6 +81,12 @@ def or_word(word: str, reader: Reader, meaning: Any) -> Reader:
     return read
 
 
+def file_name(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError("a file's name")
+    return os.fspath(value)
+
+
 def as_given(value: Any) -> Any:
     return value
 
@@ -127,9 +134,12 @@ def by_column(what: str, reader: Reader) -> Reader:
         if any(len(pair) != 2 for pair in pairs):
             raise ValueError(f"a list of COLUMN={what}")
         try:
-            return tuple((str(column).strip(), reader(chosen)) for column, chosen in pairs)
+            found = tuple((str(column).strip(), reader(chosen)) for column, chosen in pairs)
         except ValueError as error:
             raise ValueError(f"a list of COLUMN={what}, where {what} is {error}") from None
+        if len(set(found)) > len(dict(found)):
+            raise ValueError(f"a list that gives each column one {what}")
+        return found
 
     return read
 

@@ -1,7 +1,6 @@
 """Every training option, declared once for the command line, `gpsserve.train` and docs/options.md."""
 
 import math
-import os
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
@@ -171,7 +170,7 @@ class Options:
     cap: float | None = _option(
         "Preparation",
         "PERCENT",
-        read.or_word("0", read.number_between(0, 50), None),
+        read.number_from(0, 49),
         "Hold each number within this percentile of either end.",
         "0",
     )
@@ -276,7 +275,7 @@ class Options:
         "Output", "", read.flag, "Keep each fold's model and figures at every point.", default=False
     )
     save_oob: str | None = _option(
-        "Output", "FILE", os.fspath, "Write each row's out-of-fold prediction at the optimal point."
+        "Output", "FILE", read.file_name, "Write each row's out-of-fold prediction at the optimal point."
     )
     threads: int | None = _option(
         "Machine", "N", read.whole_number(1, 1024), "The most cores to use. The model is the same.", "all"

@@ -85,7 +85,7 @@ def partition_rows(marks: Marks, classes: Floats | None, options: Options) -> Pa
     """`marks` and `classes` cover the kept rows."""
     roles, learn = marks.roles.copy(), np.flatnonzero(marks.roles == LEARN)
     if not len(learn):
-        raise DataError("No usable row is marked as learn. Mark some in the --partition-column.")
+        raise DataError("Every learn row has a missing predictor. Leave out --missing drop.")
     if (roles == TEST).any() and (rivals := testing_choices(options)) and options.test_file is None:
         raise OptionError(f"--partition-column marks test rows, so it cannot go with {rivals[0]}.")
     # A unit is a group, or a row on its own. Units are what gets dealt out.

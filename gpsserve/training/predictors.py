@@ -9,6 +9,7 @@ from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.model.inputs import MISSING
 from gpsserve.model.values import level_text
+from gpsserve.tables.hidden_rows import hiding
 from gpsserve.tables.table import Table
 from gpsserve.training.columns import Column, name_order
 from gpsserve.training.levels import learn_levels
@@ -47,12 +48,16 @@ class Predictors:
         return ((name, missing) for name, missing in marked if not missing[rows].all())
 
 
-def read_predictors(table: Table, roles: dict[str, Column], rows: Ints, options: Options) -> Predictors:
+def read_predictors(
+    table: Table, roles: dict[str, Column], leaks: list[int], usable: Bools, is_learn: Bools, options: Options
+) -> Predictors:
+    """`leaks` are columns that give the target away."""
+    rows = np.flatnonzero(usable & is_learn)
     lists = ColumnLists(table)
     positions = _offered(table, lists, roles, options)
     declared = set(lists.positions(options.categorical))
-    inferred = [position for position in positions if position not in declared]
-    kinds = dict(zip(inferred, table.kinds(inferred), strict=True))
+    inferred = [position for position in positions if position not in declared and position not in leaks]
+    kinds = dict(zip(inferred, hiding(table, ~is_learn).kinds(inferred), strict=True))
     number_positions, categories, left_out = [], {}, {}
     for position in positions:
         kind = kinds.get(position)
@@ -60,26 +65,29 @@ def read_predictors(table: Table, roles: dict[str, Column], rows: Ints, options:
             number_positions.append(position)
             continue
         column = Column(table, position)
-        if kind == "date":
+        if position in leaks:
+            left_out[column.name] = "named like the target"
+        elif kind == "date":
             left_out[column.name] = "dates"
         elif kind == "text" and _nearly_distinct(column, rows):
             left_out[column.name] = "nearly all distinct"
         else:
             categories[column.name] = column
     numbers = table.numbers(number_positions) if number_positions else np.empty((0, table.row_count))
+    has_gaps = np.isnan(numbers.min(axis=1))
+    has_gaps[has_gaps] = [np.isnan(numbers[column, usable]).any() for column in np.flatnonzero(has_gaps)]
     return Predictors(
         names=[table.names[position] for position in positions],
         lists=lists,
         number_names=[table.names[position] for position in number_positions],
         numbers=numbers,
-        has_gaps=np.isnan(numbers.min(axis=1)),
+        has_gaps=has_gaps,
         categories=categories,
         left_out=left_out,
     )
 
 
 def _offered(table: Table, lists: ColumnLists, roles: dict[str, Column], options: Options) -> list[int]:
-    # A vector named like a column was made from it, so that column is no predictor either.
     taken = {table.columns.find(column.name): role for role, column in roles.items()}
     named = {table.columns.find(name) for name in options.predictors or ()}
     for position in (taken.keys() & named) - {None}:

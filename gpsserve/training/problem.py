@@ -1,5 +1,7 @@
 """The numbers that the engine works on: columns, target and weights, with rows sorted by part."""
 
+import os
+from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -60,6 +62,7 @@ def pose_problem(
     dtype = np.float32 if is_large and not is_exact else np.float64
     standardizer = Standardizer(partition, data.weights, centred=not options.no_intercept)
     observed, target_scaling = _working_target(data, partition, standardizer)
+    _check_memory(data, design, columns * rows * np.dtype(dtype).itemsize)
     values = np.empty((columns, rows), dtype)
     scaling = design.lay_out(standardizer, values)
     return Problem(
@@ -73,6 +76,19 @@ def pose_problem(
         weights=data.weights[partition.order],
         uses_gram=uses_gram,
         has_intercept=not options.no_intercept,
+    )
+
+
+def _check_memory(data: Dataset, design: Design, needed: int) -> None:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else np.inf
+    if needed < memory:
+        return
+    counts = Counter(design.term(column)[0].input for column in range(design.column_count))
+    [(name, count)] = counts.most_common(1)
+    advice = f"{quoted(name)} alone has {count:,} dummies: group its levels, or --exclude it"
+    raise DataError(
+        f"{len(data.rows):,} rows of {design.column_count:,} terms need {needed / 2**30:,.0f} GiB, and this "
+        f"machine has {memory / 2**30:,.0f}. {advice if count > 2 else 'Use fewer rows or predictors'}."
     )
 
 

@@ -11,7 +11,7 @@ from gpsserve.training import option_values
 from gpsserve.training.option_checks import read_options
 from gpsserve.training.options import Options, flag_name
 
-_NOT_VARIED = ("test_file", "save_oob")
+_NOT_VARIED = ("target", "test_file", "save_oob")
 
 
 class Variant(NamedTuple):
@@ -30,7 +30,7 @@ def variants(given: Mapping[str, Any], varied: Sequence[str]) -> list[Variant]:
         if name in given or name in choices:
             raise OptionError(f"{flag_name(name)} is set twice, once by --vary. Give it in only one place.")
         if name in _NOT_VARIED:
-            raise OptionError(f"A sweep cannot vary {flag_name(name)}. Use `gpsserve train` for each file.")
+            raise OptionError(f"A sweep cannot vary {flag_name(name)}. Use `gpsserve train` for each value.")
         choices[name] = option_values.names(values)
     if "save_oob" in given:
         raise OptionError(
@@ -39,9 +39,16 @@ def variants(given: Mapping[str, Any], varied: Sequence[str]) -> list[Variant]:
     if (count := math.prod(map(len, choices.values()))) > MOST_SWEEP_RUNS:
         raise OptionError(f"--vary asks for {count:,} runs, and the limit is {MOST_SWEEP_RUNS:,}.")
     runs = [dict(zip(choices, values, strict=True)) for values in itertools.product(*choices.values())]
-    return [
+    found = [
         Variant(
             {name.replace("_", "-"): value for name, value in run.items()}, read_options({**given, **run})
         )
         for run in runs
     ]
+    if "seed" in choices and not any(_draws_at_random(run.options) for run in found):
+        raise OptionError("--vary seed would repeat one run. Add --fold-method random or --test-fraction.")
+    return found
+
+
+def _draws_at_random(options: Options) -> bool:
+    return bool(options.test_fraction or options.bootstrap or options.fold_method == "random")

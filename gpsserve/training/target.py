@@ -10,6 +10,7 @@ from gpsserve.families import FAMILIES
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import MISSING, UNSEEN, Level, Levels, Target
 from gpsserve.model.values import spell_number
+from gpsserve.tables.hidden_rows import hiding
 from gpsserve.training.columns import Column
 from gpsserve.training.levels import learn_levels
 from gpsserve.training.options import Options
@@ -41,9 +42,9 @@ def read_outcome(column: Column, weights: Floats, deciding: Bools, options: Opti
     name, rows = column.name, np.flatnonzero(deciding)
     if not len(rows):
         raise DataError(
-            f"No row of {column.table.source} is left to learn from. Check --where and the weights."
+            f"No row of {column.table.source} is left to learn from. Check --where, weights and marks."
         )
-    [kind] = column.table.kinds([column.position])
+    [kind] = hiding(column.table, ~deciding).kinds([column.position])
     if kind == "date":
         raise DataError(f"The target {quoted(name)} holds dates. It must hold numbers, or two classes.")
     if kind == "text" and options.family != "normal":

@@ -66,7 +66,8 @@ class _Run:
         if options.refit:
             chosen = [model.terms for model in draft.models(first_stage)]
             self._add(draft, _REFIT, *self._walk.paths([_RIDGE], self._stage("Refitting"), chosen))
-        if len(bests) > 1:
+        # A mean of models would break a limit that each of them keeps.
+        if len(bests) > 1 and not options.max_predictors and options.max_correlation in (None, 1):
             draft.add_path(BLEND, None, 0, [mean_model(models) for models in zip(*bests, strict=True)])
         if options.bootstrap:
             self._bootstrap(draft, options.bootstrap, first_stage.path.name, first_stage.index)

@@ -17,11 +17,13 @@ _DAMPING_GROWTH = 4.0
 _MOST_DAMPING = 1e4
 # A round ends when the best pull inside the working set is under this share of the best outside.
 _PULL_SLACK = 0.9
+FEWEST_STEPS = 2000  # what `--learn-rate auto` aims to give a weak signal
 _NO_CONFLICTS = np.zeros((0, 0), bool)
 
 
 class Pace(NamedTuple):
     rate: float
+    most_rate: float  # an automatic rate grows to this where a path gets further than was foreseen
     most_steps: int
     round_steps: int
     round_drop: float  # the largest fraction of the loss that a round removes
@@ -68,7 +70,7 @@ class Walker:
         self.progress: list[float] = []
         self.test_losses: list[float] = []
         self.best_gain = 0.0  # about the fraction of the loss that the strongest column could remove now
-        self._elasticity = gps.clamped(elasticity)
+        self.elasticity = gps.clamped(elasticity)
         self._penalties = penalties
         self._pace = pace
         self._size = len(start.columns)
@@ -78,7 +80,7 @@ class Walker:
     def pulls(self) -> Floats:
         live = self._gains > self._live * self.losses[-1]
         units, attractions = self._penalties.units, self._penalties.attractions
-        return gps.find_pulls(self._gradient, self.coefficients, units, attractions, live, self._elasticity)
+        return gps.find_pulls(self._gradient, self.coefficients, units, attractions, live, self.elasticity)
 
     def next_column(self) -> int:
         """Give the column that the exact rule would move now."""
@@ -105,8 +107,8 @@ class Walker:
             penalties.attractions[columns],
             penalties.signs[columns],
             _NO_CONFLICTS if conflicts is None else conflicts,
-            self._elasticity,
-            pace.rate,
+            self.elasticity,
+            self._rate,
             self._live,
             self._damping,
             self.intercept + self._intercept_gradient / (curvature.total * self._damping),
@@ -143,8 +145,12 @@ class Walker:
             gradient, self.coefficients, penalties.rulers, penalties.signs, may_enter
         )
         self.best_gain = float(self._gains.max()) / loss if loss > 0 else 0.0
-        self._live = max(gps.LIVE, pace.negligible * min(self.best_gain, pace.rate))
+        self._live = max(gps.LIVE, pace.negligible * min(self.best_gain, self._rate))
         self.finished = self.steps >= pace.most_steps or loss <= self._final_loss
+
+    @property
+    def _rate(self) -> float:
+        return min(self._pace.most_rate, max(self._pace.rate, self.progress[-1] / FEWEST_STEPS))
 
     @property
     def _final_loss(self) -> float:

@@ -1,5 +1,8 @@
 import json
+import os
 import shlex
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -193,3 +196,9 @@ def test_every_table_of_a_grove_with_everything_and_of_its_one_point(table, tmp_
         assert shown(tmp_path / name, "--table", table)
         assert "Fingerprint" in run_command("show", tmp_path / name).out
     assert shown(tmp_path / "one.grv")["intervals"].keys() == grove.select().coefficients.keys()
+
+
+def test_a_name_that_the_locale_cannot_spell_is_escaped(tmp_path):
+    gpsserve.train(boston().rename(columns={"RM": "R\u00e4ume"}), "MV").save(tmp_path / "x.grv")
+    command = [sys.executable, "-m", "gpsserve", "show", tmp_path / "x.grv"]
+    assert b"R\\xe4ume" in subprocess.check_output(command, env={**os.environ, "PYTHONIOENCODING": "ascii"})

@@ -47,6 +47,7 @@ def test_several_options_give_every_combination_in_one_table(sweep):
     [
         ("--vary cap", "OPTION=VALUE"),
         ("--vary capp=1,2", "Did you mean 'cap'"),
+        ("--vary seed=1,2", "would repeat one run"),
         ("--vary cap=1,70", "--cap must be"),
         ("--vary cap=1,2 --cap 3", "--cap is set twice"),
         ("--vary force=RM,ROOMS", "With --force 'ROOMS'"),

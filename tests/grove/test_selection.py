@@ -70,6 +70,7 @@ def test_one_standard_error(grove, by):
         ({"path": "ridge", "point": 41}, "no point 41"),
         ({"path": "ridge", "point": 0}, "no point 0"),
         ({"path": "ridge", "point": 3, "size": 2}, "--point.*--size"),
+        ({"sise": 3}, "no 'sise'"),
         ({"size": -1}, "at most -1 coefficients"),
         ({"size": "3"}, "--size must be a whole number"),
         ({"by": "roc"}, "cannot be ranked by 'roc'. Use mse"),

@@ -216,6 +216,8 @@ def test_the_blend_is_the_mean_of_the_best_points_and_is_never_chosen_unasked():
         ((mean - data.MV) ** 2).sum()
     )
     assert blend.elasticity is None
+    with pytest.raises(gpsserve.SelectionError):
+        gpsserve.train(data, "MV", max_predictors=5).select(path="blend")
     assert "blend" not in {
         grove.select(by=by, sample="test").path for by in ("mse", "mad", "mrad", "r2_norm")
     }
@@ -276,6 +278,7 @@ def test_brief_keeps_every_best_point_under_its_number(tmp_path):
         ({"force": "RM", "sign": "RM=+"}, "--sign", "--force"),
         ({"force": "RM", "penalty_factor": "RM=2"}, "--penalty-factor", "--force"),
         ({"force": "RM,PT", "max_predictors": 1}, "--force", "--max-predictors"),
+        ({"sign": "RM=+,RM=-"}, "--sign", "each column one SIGN"),
         ({"by": "roc"}, "--by", "--family"),
         ({"target": "CHAS", "algorithm": "covariance"}, "--algorithm", "--family"),
     ],

@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression
+from sklearn.linear_model import LassoCV, LinearRegression, LogisticRegression, RidgeCV
+from sklearn.metrics import log_loss
 
 import gpsserve
 from tests.training.problems import path_arrays, saved_bytes, simulated
@@ -106,6 +107,7 @@ def test_with_no_test_sample_the_optimal_point_has_the_lowest_bic_among_small_mo
     grove = gpsserve.train(x, y, no_test=True, elasticity=[0, 1])
     models = [grove.select(elasticity=e, point=number) for e in (0, 1) for number in range(1, 201)]
     assert max(model.size for model in models) >= 30
+    assert grove.select(by="bic").fingerprint == grove.select().fingerprint
     assert grove.select().metrics["learn"]["bic"] == min(
         m.metrics["learn"]["bic"] for m in models if m.size < 30
     )
@@ -134,3 +136,34 @@ def test_a_hundred_elasticities():
     grove = gpsserve.train(*simulated(14, 50, 3), elasticity="0:2:100", folds=2, points=5)
     assert len({path.elasticity for path in grove._grove.paths} - {None}) == 100
     assert grove.select(elasticity=2).path == "ridge"
+
+
+@pytest.mark.parametrize("gap", [0.1, 0.02])
+@pytest.mark.parametrize("binary", [False, True])
+def test_columns_that_are_weak_alone_and_strong_together(gap, binary):
+    before, change, noise = np.random.default_rng(0).normal(size=(3, 5000))
+    x, y = np.column_stack([before, before + gap * change]), change + 0.3 * noise
+    if binary:
+        exact = LogisticRegression(C=np.inf, solver="newton-cholesky").fit(x, y > 0).predict_proba(x)[:, 1]
+        assert gpsserve.train(x, y > 0).select().metrics["learn"]["cross_entropy"] < 1.02 * log_loss(
+            y > 0, exact
+        )
+    else:
+        assert (
+            gpsserve.train(x, y).select().metrics["learn"]["r2"]
+            > LinearRegression().fit(x, y).score(x, y) - 0.005
+        )
+
+
+def test_ridge_walks_on_where_no_other_path_does_better():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2500, 500))
+    y = x.sum(axis=1) / np.sqrt(500) + rng.normal(size=2500)
+    ours, theirs = holdout_errors(x, y, 500, RidgeCV(np.logspace(1, 4, 10)))
+    assert ours < 1.08 * theirs
+
+
+def test_separated_classes_end_at_a_deviance_of_two():
+    x, _ = simulated(15, 60, 4)
+    end = gpsserve.train(x, x[:, 0] > np.median(x[:, 0]), no_test=True).select(path="lasso", point=200)
+    assert end.metrics["learn"]["deviance"] == pytest.approx(2, rel=0.02)

@@ -8,7 +8,7 @@ import gpsserve
 from gpsserve import DataError
 from gpsserve.training.partition import wichmann_hill
 from gpsserve.training.quantiles import quantiles
-from tests.support.data import credit
+from tests.support.data import boston, credit
 
 
 def fitted(column, **options):
@@ -171,3 +171,63 @@ def test_the_order_of_the_columns_changes_no_coefficient():
     )
     assert forward.coefficients == backward.coefficients
     assert forward.metrics == backward.metrics
+
+
+def test_a_series_computed_from_a_column_is_not_taken_for_that_column():
+    data = boston()
+    logged = gpsserve.train(data, np.log(data.MV), weight=1 / data.RM).select()
+    assert "RM" in logged.inputs
+    assert list(logged.score(data)) == ["CASEID", "RESPONSE"]
+    assert "RESIDUAL" in gpsserve.train(data, data.MV).select().score(data)
+    with pytest.raises(DataError, match="index of the frame in another order"):
+        gpsserve.train(data, data.MV.sample(frac=1, random_state=0))
+
+
+@pytest.mark.parametrize("words", [slice(0, 3), slice(0, 400)])
+def test_words_in_rows_outside_where_change_nothing(words, tmp_path):
+    data = boston().astype({"RAD": object, "MV": object}).assign(n=range(506))
+    clean = gpsserve.train(data[400:], "MV", exclude="n").select(path="ridge")
+    data.loc[data.index[words], ["RAD", "MV"]] = "none"
+    data.to_csv(tmp_path / "words.csv", index=False)
+    for source in (data, tmp_path / "words.csv"):
+        assert (
+            gpsserve.train(source, "MV", where="n >= 400", exclude="n").select(path="ridge").fingerprint
+            == clean.fingerprint
+        )
+
+
+def test_words_in_holdout_rows_do_not_make_a_category():
+    data = boston().astype({"RAD": object}).assign(part=["learn"] * 200 + ["holdout"] * 306)
+    data.loc[200:, "RAD"] = "x"
+    with pytest.raises(DataError, match="'RAD' has 'x' in row 201"):
+        gpsserve.train(data, "MV", partition_column="part")
+
+
+def test_test_rows_do_not_decide_the_event():
+    data = boston().assign(MV=lambda frame: np.where(frame.MV > 22, "high", "low"))
+    assert gpsserve.train(data, "MV", test_file=data[data.MV == "high"]).select().event == "high"
+
+
+def test_with_no_intercept_each_of_two_levels_has_its_mean():
+    frame = pd.DataFrame({"s": ["f", "m"] * 20, "y": np.resize([9, 11, 11, 13], 40)})
+    model = gpsserve.train(frame, "y", no_intercept=True).select(path="lasso", point=200)
+    assert model.coefficients == pytest.approx({"s=f": 10, "s=m": 12})
+
+
+def test_a_category_too_large_for_memory_is_named_before_any_work():
+    codes = np.arange(2_000_000) % 100_000
+    with pytest.raises(DataError, match="'X1' alone has 100,000 dummies"):
+        gpsserve.train(codes[:, np.newaxis], codes % 7, categorical="X1")
+
+
+def test_saving_from_python_never_replaces_an_input(tmp_path):
+    boston().to_csv(tmp_path / "data.csv", index=False)
+    grove = gpsserve.train(tmp_path / "data.csv", "MV")
+    grove.save(tmp_path / "all.grv")
+    for saver, name in [
+        (grove, "data.csv"),
+        (grove.select(), "data.csv"),
+        (gpsserve.load(tmp_path / "all.grv").select(), "all.grv"),
+    ]:
+        with pytest.raises(gpsserve.OptionError, match="one of the inputs"):
+            saver.save(tmp_path / name)

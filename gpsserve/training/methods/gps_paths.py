@@ -8,6 +8,7 @@ import numpy as np
 
 from gpsserve.arrays import Ints
 from gpsserve.grove.paths import Coefficients
+from gpsserve.limits import MOST_AUTO_STEPS
 from gpsserve.training import lockstep
 from gpsserve.training.matrices.gram_surface import GramSurface
 from gpsserve.training.matrices.row_surface import RowSurface
@@ -19,15 +20,12 @@ from gpsserve.training.problem import EXACT_COLUMNS, Problem
 from gpsserve.training.stopping import Watcher
 from gpsserve.training.surface import Surface
 from gpsserve.training.threads import Threads
-from gpsserve.training.walker import Pace, Walker
+from gpsserve.training.walker import FEWEST_STEPS, Pace, Walker
 
 _SPM_RATE = 0.001
-_RIDGE_LIKE = 1.95
 # Compact and ridge would otherwise spend most steps polishing collinear columns, and seem to have flattened.
 _NEGLIGIBLE = 1e-3
-_FEWEST_STEPS = 2000  # what `--learn-rate auto` aims to give a weak signal
-_MOST_AUTO_STEPS = 200_000
-_WATCHED_ROUND_STEPS = 2_000
+_SHORT_ROUND_STEPS = 2_000
 _LONGEST_ROUND_STEPS = 20_000
 _QUADRATIC_ROUND_DROP = 0.1
 _CURVED_ROUND_DROP = 0.05
@@ -80,29 +78,26 @@ class Walk:
     ) -> list[WalkedPath]:
         """`allowed` holds each fit to its own columns. A path `like` another takes its skew and its cut."""
         problem, pace, penalties = self._problem, self._pace(), self._penalties
-        columns, rows = problem.matrix.column_count, problem.partition.learn_rows.stop
         if allowed is not None:
-            every = np.arange(columns)
+            every = np.arange(problem.matrix.column_count)
             penalties = [
                 own.barring(~np.isin(every, kept)) for own, kept in zip(penalties, allowed, strict=True)
             ]
-            columns = max(map(len, allowed))
         groups = [
             [Walker(fit, elasticity, start, penalties[fit], pace) for fit, start in enumerate(self._starts)]
             for elasticity in elasticities
         ]
-        # Ridge tries every column before it returns to any, so among many idle columns its loss passes over
-        # a hump. Crossing that is slow, and worth it only with no sparser path, which would win there.
-        patient = like is not None or (min(elasticities) > _RIDGE_LIKE and columns < rows)
         stride = _SINGLE_STEPS_A_REVIEW if self._single_steps else 1
-        watchers = [
-            Watcher(group, problem, patient, stride, like.cut if like else math.inf) for group in groups
-        ]
+        watchers = [Watcher(group, problem, stride, like.cut if like else None) for group in groups]
         walkers = [walker for group in groups for walker in group]
 
         def after_round() -> None:
             for watcher in watchers if self._watched else ():
-                watcher.review()
+                watcher.review(
+                    best_rival=min(
+                        (other.best for other in watchers if other is not watcher), default=math.inf
+                    )
+                )
             report(sum(1.0 if w.finished else 1 - math.exp(-w.progress[-1]) for w in walkers) / len(walkers))
 
         teams = groups if self._shares_hessians() else [[walker] for walker in walkers]
@@ -136,14 +131,13 @@ class Walk:
     def _pace(self) -> Pace:
         problem, options, watched = self._problem, self._options, self._watched
         round_drop = _QUADRATIC_ROUND_DROP if problem.family.quadratic else _CURVED_ROUND_DROP
+        most_rate = options.learn_rate or _SPM_RATE
+        round_steps = _SHORT_ROUND_STEPS if watched or self.rate < most_rate else _LONGEST_ROUND_STEPS
         return Pace(
             rate=self.rate,
-            most_steps=options.steps or _MOST_AUTO_STEPS,
-            round_steps=1
-            if self._single_steps
-            else _WATCHED_ROUND_STEPS
-            if watched
-            else _LONGEST_ROUND_STEPS,
+            most_rate=most_rate,
+            most_steps=options.steps or MOST_AUTO_STEPS,
+            round_steps=1 if self._single_steps else round_steps,
             round_drop=1.0 if self._exact_quadratic and not watched else round_drop,
             closest_fit=problem.family.closest_fit,
             least_loss=problem.family.least_deviance / problem.partition.learn_rows.stop if watched else 0.0,
@@ -163,4 +157,4 @@ class Walk:
         curvature = family.curvature(family.assess(intercepts, np.zeros(1))[0])[0]
         signal = np.square(slopes.gradients[0] * self._penalties[0].rulers).sum() / curvature
         loss = float(slopes.losses[0])
-        return min(_SPM_RATE, float(signal) / loss / _FEWEST_STEPS) if signal and loss else _SPM_RATE
+        return min(_SPM_RATE, float(signal) / loss / FEWEST_STEPS) if signal and loss else _SPM_RATE

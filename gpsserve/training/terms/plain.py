@@ -51,7 +51,7 @@ def propose_plain_terms(data: Dataset, numbers: Ints, learn: Ints, options: Opti
         category = _category(name, levels, codes[learn], data.weights[learn], options)
         proposal.inputs.append(category)
         proposal.levels.append(codes)
-        proposal.terms.extend(_dummies(category, references.get(name)))
+        proposal.terms.extend(_dummies(category, references.get(name), options))
     return proposal
 
 
@@ -87,9 +87,9 @@ def _category(name: str, levels: Levels, codes: Ints, weights: Floats, options: 
     return CategoryInput(name, levels, most_frequent, None if options.missing == "drop" else most_frequent)
 
 
-def _dummies(category: CategoryInput, reference: str | None) -> Iterator[Term]:
+def _dummies(category: CategoryInput, reference: str | None, options: Options) -> Iterator[Term]:
     names = [level.name for level in category.levels.items]
-    omitted = 0 if len(names) <= 2 else None
+    omitted = 0 if len(names) <= 2 and not options.no_intercept else None
     if reference is not None:
         omitted = names.index(reference) if reference in names else category.levels.code(reference)
         if omitted < 0:
@@ -100,12 +100,13 @@ def _dummies(category: CategoryInput, reference: str | None) -> Iterator[Term]:
 
 
 def _references(data: Dataset, options: Options) -> dict[str, str]:
-    references = {}
-    for column, level in options.reference:
-        [name, *_] = data.predictors.lists.names([column])
-        if name not in data.predictors.categories:
+    predictors = data.predictors
+    references = {
+        name: level for column, level in options.reference for name in predictors.lists.names([column])
+    }
+    for name in references:
+        if name not in predictors.categories:
             raise OptionError(
                 f"--reference needs a category, and {quoted(name)} is not one. Add it to --categorical."
             )
-        references[name] = level
     return references
