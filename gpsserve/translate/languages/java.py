@@ -49,9 +49,11 @@ def write(plan: Plan, options: Options) -> str:
     def read(column: str) -> str:
         return blanked(f"input.{fields[column]}")
 
+    adds_first = _can_add_first(plan)
+
     def filled(item: Number) -> str:
         value = read(item.column)
-        return value if item.fill is None else f"filled({value}, {number(item.fill)})"
+        return value if item.fill is None or adds_first else f"filled({value}, {number(item.fill)})"
 
     notation = Notation(
         fields,
@@ -73,6 +75,7 @@ def write(plan: Plan, options: Options) -> str:
         name=class_name(plan, options),
         package=_package(options.package),
         fields=fields,
+        adds_first=adds_first,
         blanked=blanked,
         read=read,
         sum=split_sum(plan, notation, filled, _HEAVIEST_METHOD),
@@ -83,6 +86,16 @@ def write(plan: Plan, options: Options) -> str:
         comment=_comment,
         remark=lambda text: f"// {_comment(shown(text))}",
     )
+
+
+def _can_add_first(plan: Plan) -> bool:
+    """Where any missing value makes the sum NaN, only such a record needs testing and filling.
+
+    That pays in a small model, whose tests would cost as much as its sum.
+    """
+    plain = all(item.linear and item.fill is not None and not item.flagged for item in plan.numbers)
+    is_small = 0 < sum(step.weight for step in plan.steps) <= _HEAVIEST_METHOD // 2
+    return plain and is_small and not plan.categories and not plan.coded_numbers
 
 
 def class_name(plan: Plan, options: Options) -> str:
