@@ -90,20 +90,28 @@ def _text_levels(column: Column, seen: list[_Spelling], case: str | None) -> Lev
         forms = [key, f"{key}.0"] if is_number else _other_forms(spellings, case)
         unseen_forms = [form for form in dict.fromkeys(forms) if form not in taken]
         taken.update(unseen_forms)
-        levels.append(
-            Level(key if is_number else normalize("NFC", spellings[0]), (*spellings, *unseen_forms))
-        )
+        levels.append(Level(key if is_number else _tidy(spellings[0]), (*spellings, *unseen_forms)))
     return Levels(tuple(levels), numeric=False)
 
 
 def _level_key(text: str, case: str | None) -> str:
+    text = _evenly_spaced(text)
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else normalize("NFC", text if case == "keep" else text.casefold())
 
 
+def _evenly_spaced(text: str) -> str:
+    """Tabs and no-break spaces come with text that was pasted from a page, and look like spaces."""
+    return re.sub(r"\s", " ", text).strip() or text
+
+
+def _tidy(text: str) -> str:
+    return normalize("NFC", _evenly_spaced(text))
+
+
 def _other_forms(spellings: list[str], case: str | None) -> list[str]:
     """An accented letter is one character or two, depending on the system that saved it."""
-    composed = [normalize("NFC", text) for text in spellings]
+    composed = [form for text in spellings for form in (normalize("NFC", text), _tidy(text))]
     cased = [
         form for text in composed for form in (text.upper(), text.lower(), text.title()) if case != "keep"
     ]
@@ -113,7 +121,7 @@ def _other_forms(spellings: list[str], case: str | None) -> list[str]:
 def _refuse_two_common_spellings(name: str, spellings: list[_Spelling]) -> None:
     counts: Counter[str] = Counter()
     for spelling in spellings:
-        counts[normalize("NFC", spelling.text)] += spelling.rows
+        counts[_tidy(spelling.text)] += spelling.rows
     least = max(_COMMON_ROWS, _COMMON_SHARE * counts.total())
     common = [f"{quoted(text)} in {rows:,} rows" for text, rows in counts.items() if rows >= least]
     if len(common) > 1:

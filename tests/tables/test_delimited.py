@@ -5,12 +5,14 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from gpsserve.errors import DataError, OptionError
 from gpsserve.tables.data_files import open_blocks
 from gpsserve.tables.delimited import blocks
 from gpsserve.tables.sources import open_table
+from tests.support.data import boston
 
 CLEAN = "id,price,rate,town\n007,1250,0.5,None\n008,800,,Köln\n009,-3,6.575,NA\n010,2,1.25,Rome\n"
 EUROPEAN = "id;price;rate;town\n007;1.250;0,5;None\n008;800 €;;Köln\n009;-3;6,575;NA\n010;2;1,25;Rome\n"
@@ -208,3 +210,15 @@ def test_reading_a_file_does_not_load_pandas(tmp_path):
         "t.kinds(range(4)); t.numbers([1]); t.number_labels(2); sys.exit('pandas' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+
+
+@pytest.mark.parametrize("rows", [30, 506])
+def test_a_row_of_averages_is_refused_but_a_level_called_average_is_not(rows, tmp_path):
+    data = boston()[:rows].assign(town=[f"town {number % 40}" for number in range(rows)])
+    pd.concat([data, data.mean(numeric_only=True).round(3).to_frame().T.assign(town="Average")]).to_csv(
+        tmp_path / "means.csv", index=False
+    )
+    with pytest.raises(DataError, match=f"row of averages in line {rows + 2}"):
+        open_table(tmp_path / "means.csv")
+    data.assign(quality=["Good"] * (rows - 1) + ["Average"]).to_csv(tmp_path / "graded.csv", index=False)
+    assert open_table(tmp_path / "graded.csv").row_count == rows

@@ -231,3 +231,11 @@ def test_saving_from_python_never_replaces_an_input(tmp_path):
     ]:
         with pytest.raises(gpsserve.OptionError, match="one of the inputs"):
             saver.save(tmp_path / name)
+
+
+def test_a_no_break_space_or_a_tab_does_not_split_a_level():
+    model = fitted(
+        ["New York\u00a0", "New\u00a0York", "New York\t", "Paris", "Paris", "Paris", "Paris", "Rome"] * 9
+    )
+    assert list(model.coefficients) == ["c=New York", "c=Paris", "c=Rome"]
+    assert len(set(responses(model, "New York", "NEW YORK", "New\u00a0York"))) == 1

@@ -14,7 +14,9 @@ from gpsserve.tables.table import Mark
 
 # Only the ends of the file are looked at, so that a file of any length can be streamed.
 _ROWS, _FIELDS = 200, 100
+_FEWEST_AVERAGED = 4
 _LABEL = r"(?i)\W*(?:(?:grand|sub)[ -]?)?(?:totals?|totale|totaal|sum|summe|gesamt|suma|all)\b.{0,20}"
+_MEAN_LABEL = r"(?i)\W*(?:grand |overall )?(?:averages?|avg|means?|median|mittelwert|moyenne|promedio)\W*"
 
 
 def without_totals(blocks: Iterable[Block], place: Callable[[int], str], mark: Mark) -> Iterator[Block]:
@@ -35,6 +37,9 @@ def without_totals(blocks: Iterable[Block], place: Callable[[int], str], mark: M
         )
     if tail and _ends_in_totals(tail, mark, whole=row_count <= _ROWS):
         raise _totals_fault(place(tail[-1].lines[-1]))
+    if tail and _ends_in_averages(tail, mark):
+        where = place(tail[-1].lines[-1])
+        raise DataError(f"There is a row of averages in {where}, where a record should be. Delete it.")
     yield from tail[-1:]
 
 
@@ -69,10 +74,33 @@ def _starts_with_totals(block: Block, mark: Mark) -> bool:
     return _last_is_totals(cells, width, mark, whole=len(block.lines) <= _ROWS)
 
 
-def _ends_in_totals(tail: list[Block], mark: Mark, whole: bool) -> bool:
+def _last_rows(tail: list[Block]) -> tuple[Strings, int]:
     width = min(tail[0].width, _FIELDS)
     cells = pa.concat_arrays([block.cells(range(width), slice(-_ROWS, None)) for block in tail])
-    return _last_is_totals(cells[-_ROWS * width :], width, mark, whole)
+    return cells[-_ROWS * width :], width
+
+
+def _ends_in_totals(tail: list[Block], mark: Mark, whole: bool) -> bool:
+    return _last_is_totals(*_last_rows(tail), mark, whole)
+
+
+def _ends_in_averages(tail: list[Block], mark: Mark) -> bool:
+    """Average can be a real level, so the row must also be near the others' mean or median."""
+    cells, width = _last_rows(tail)
+    labels = arrow.matching(cells, _MEAN_LABEL).reshape(-1, width)
+    if len(labels) < _FEWEST_AVERAGED or not (labels[-1] & ~labels[:-1].any(axis=0)).any():
+        return False
+    *_, last = numbers = read_numbers(cells, mark).values.reshape(-1, width)
+    present = abs(numbers) < 1e150
+    near = []
+    for column in np.flatnonzero(present[-1] & present[:-1].any(axis=0)).tolist():
+        above = numbers[:-1, column][present[:-1, column]]
+        # With the whole file in hand the mean is known. Otherwise these rows give only a rough idea of it.
+        slack = above.std() * (0.02 if len(labels) < _ROWS else 1.0)
+        if slack:
+            near.append(min(abs(last[column] - above.mean()), abs(last[column] - np.median(above))) <= slack)
+    is_bare = arrow.matching(cells[-width:], r"\s*").sum() + present[-1].sum() == width - 1
+    return bool(is_bare) and 2 * sum(near) > len(near)
 
 
 def _last_is_totals(cells: Strings, width: int, mark: Mark, whole: bool) -> bool:
