@@ -167,3 +167,13 @@ def test_separated_classes_end_at_a_deviance_of_two():
     x, _ = simulated(15, 60, 4)
     end = gpsserve.train(x, x[:, 0] > np.median(x[:, 0]), no_test=True).select(path="lasso", point=200)
     assert end.metrics["learn"]["deviance"] == pytest.approx(2, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "rate"),
+    [(900, 200, 0.001), (2500, 200, 0.0004), (9000, 200, 0.0002), (9000, 20, 0.001)],
+)
+def test_many_rows_and_columns_get_finer_steps(rows, columns, rate):
+    x, _ = simulated(16, rows, columns)
+    grove = gpsserve.train(x, x.sum(axis=1), elasticity=1, no_test=True, steps=5)
+    assert grove._grove.settings["learn_rate"] == pytest.approx(rate)

@@ -23,6 +23,7 @@ from gpsserve.training.threads import Threads
 from gpsserve.training.walker import FEWEST_STEPS, Pace, Walker
 
 _SPM_RATE = 0.001
+_FINE_RATE = 0.0002
 # Compact and ridge would otherwise spend most steps polishing collinear columns, and seem to have flattened.
 _NEGLIGIBLE = 1e-3
 _SHORT_ROUND_STEPS = 2_000
@@ -131,7 +132,7 @@ class Walk:
     def _pace(self) -> Pace:
         problem, options, watched = self._problem, self._options, self._watched
         round_drop = _QUADRATIC_ROUND_DROP if problem.family.quadratic else _CURVED_ROUND_DROP
-        most_rate = options.learn_rate or _SPM_RATE
+        most_rate = options.learn_rate or self._highest_automatic_rate()
         round_steps = _SHORT_ROUND_STEPS if watched or self.rate < most_rate else _LONGEST_ROUND_STEPS
         return Pace(
             rate=self.rate,
@@ -147,6 +148,12 @@ class Walk:
             most_columns=options.max_predictors or problem.matrix.column_count + 1,
         )
 
+    def _highest_automatic_rate(self) -> float:
+        """A column of noise can remove about 1/n of the loss, and a step that large would fit it unshrunk."""
+        if self._problem.matrix.column_count <= lockstep.WORKING_COLUMNS:
+            return _SPM_RATE
+        return min(_SPM_RATE, max(_FINE_RATE, 1 / self._problem.partition.learn_rows.stop))
+
     def _automatic_rate(self) -> float:
         """Lower SPM's rate where the columns, each on its own, would explain little of the loss in all."""
         family, start = self._problem.family, self._starts[0]
@@ -157,4 +164,5 @@ class Walk:
         curvature = family.curvature(family.assess(intercepts, np.zeros(1))[0])[0]
         signal = np.square(slopes.gradients[0] * self._penalties[0].rulers).sum() / curvature
         loss = float(slopes.losses[0])
-        return min(_SPM_RATE, float(signal) / loss / FEWEST_STEPS) if signal and loss else _SPM_RATE
+        highest = self._highest_automatic_rate()
+        return min(highest, float(signal) / loss / FEWEST_STEPS) if signal and loss else highest
