@@ -19,7 +19,9 @@ def show(
     grove_file: GroveFile,
     selector: Selector,
     table: Annotated[str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(TABLES)}.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", metavar="", help="Print JSON, with every digit.")
+    ] = False,
 ) -> None:
     """Print a model's coefficients and metrics, or a table.
 

@@ -37,7 +37,9 @@ def sweep(
         Path | None,
         typer.Option("--output", "-o", metavar="DIR", help="Save each run's grove in this folder."),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")] = False,
+    as_json: Annotated[
+        bool, typer.Option("--json", metavar="", help="Print JSON, with every digit.")
+    ] = False,
 ) -> None:
     """Train once for each value of an option, and list the optimal models.
 

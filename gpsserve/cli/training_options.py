@@ -15,7 +15,7 @@ TargetColumn = Annotated[str, typer.Option("--target", metavar="COLUMN", help="T
 def _parameter(name: str, declared: Declaration) -> inspect.Parameter:
     settings = {"help": declared.help, "rich_help_panel": declared.group}
     if declared.reader is option_values.flag:
-        return declared_option(name, bool, False, **settings)
+        return declared_option(name, bool, False, metavar="", **settings)
     kind = list[str] | None if declared.repeatable else str | None
     shown = declared.shown_default or False
     return declared_option(name, kind, None, metavar=declared.metavar, show_default=shown, **settings)
