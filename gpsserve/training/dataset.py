@@ -42,6 +42,8 @@ class Dataset:
 
 
 def read_dataset(table: Table, test_table: Table | None, target: Any, options: Options) -> Dataset:
+    if not table.row_count:
+        raise DataError(f"There are no records in {table.source}, only column names.")
     roles = np.full(table.row_count, LEARN)
     if test_table is not None:
         table, roles = StackedTable(table, test_table), np.append(roles, np.full(test_table.row_count, TEST))

@@ -70,6 +70,7 @@ def test_a_list_option_given_twice_adds_up(folder):
         ("absent.csv --target MV", "'absent.csv'"),
         ("boston.csv --target MVV", "no column 'MVV' in 'boston.csv'. Did you mean 'MV'?"),
         ("boston.csv --target MV --exclude LSAT", "Did you mean 'LSTAT'?"),
+        ("header.csv --target MV", "no records in 'header.csv'"),
         ("word.csv --target MV", "'oops'"),
         ("credit.csv --target Job", "exactly two values, and 'Job' has 4"),
         ("credit.csv --target Status --event ugly", "'ugly' is not a value of 'Status'"),
@@ -92,6 +93,7 @@ def test_a_list_option_given_twice_adds_up(folder):
 )
 def test_a_mistake_gets_one_message_and_status_2(folder, arguments, message):
     boston().astype({"RM": object}).replace({6.421: "oops"}).to_csv("word.csv", index=False)
+    boston()[:0].to_csv("header.csv", index=False)
     status, out, err = run_command("train", *arguments.split())
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
