@@ -1,6 +1,6 @@
 """The mistakes that a caller can make, and how users' text is shown in messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class GpsserveError(ValueError):
@@ -43,7 +43,7 @@ def quoted(value: object, longest: int = 80) -> str:
 
 def listed(values: Iterable[object], most: int | None = 8) -> str:
     """Quote the first few values and count the rest."""
-    items = list(values)
+    items = values if isinstance(values, Sequence) else list(values)
     shown = items[:most]
     rest = f" and {len(items) - len(shown):,} more" if len(items) > len(shown) else ""
     return ", ".join(map(quoted, shown)) + rest

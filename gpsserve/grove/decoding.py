@@ -5,6 +5,7 @@ A fault raises ValueError, TypeError or LookupError, which the file reader words
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,6 +28,7 @@ from gpsserve.metrics.catalog import Sample, measured_names, ranking_names
 from gpsserve.model.inputs import CategoryInput, Input, Level, Levels, NumberInput, Target
 from gpsserve.model.links import INVERSE_LINKS
 from gpsserve.model.missing_codes import MissingCodes
+from gpsserve.model.names import INDEX_PREFIX, MATRIX_PREFIX, NumberedNames
 from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue, Term
 
 T = TypeVar("T")
@@ -261,9 +263,21 @@ def _details(
     return Details(by_fold, shares, Bootstrap(terms, lows, highs, chosen, (low, high)))
 
 
+def _names(entry: Any) -> Sequence[str]:
+    if not isinstance(entry, dict):
+        return [_typed(name, str) for name in _list(entry, 0, MOST_COLUMNS)]
+    first, count = _typed(entry["span"], list)
+    span = range(_below(first, 2), first + _below(count, MOST_COLUMNS + 1))
+    firsts, lengths = (np.frombuffer(_typed(entry[key], bytes), COUNTS) for key in ("firsts", "lengths"))
+    _require(entry["prefix"] in (MATRIX_PREFIX, INDEX_PREFIX) and len(firsts) <= count)
+    return NumberedNames.from_runs(
+        entry["prefix"], span, firsts, lengths, _names(_typed(entry["others"], list))
+    )
+
+
 def _preparation(entry: dict[str, Any]) -> Preparation:
     return Preparation(
-        predictors=[_typed(name, str) for name in _list(entry["predictors"], 0, MOST_COLUMNS)],
+        predictors=_names(entry["predictors"]),
         left_out={_typed(name, str): _typed(reason, str) for name, reason in entry["left_out"].items()},
         dropped_rows={_typed(reason, str): _below(count) for reason, count in entry["dropped_rows"].items()},
         filled_values=_below(entry["filled_values"]),

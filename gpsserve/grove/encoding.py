@@ -1,6 +1,6 @@
 """From a grove to the plain values of its file. docs/grove-format.md gives the layout."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from gpsserve.grove.grove import Grove
 from gpsserve.grove.paths import Bootstrap, Coefficients, Details, Path
 from gpsserve.model.inputs import Input, Levels, NumberInput
+from gpsserve.model.names import NumberedNames
 from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue
 
 FLOATS = np.dtype("<f8")
@@ -31,7 +32,7 @@ def encode_grove(grove: Grove) -> dict[str, Any]:
         "samples": {name: {"rows": sample.rows, "ssy": sample.ssy} for name, sample in grove.samples.items()},
         "paths": [_path(path) for path in grove.paths],
         "preparation": {
-            "predictors": list(preparation.predictors),
+            "predictors": _names(preparation.predictors),
             "left_out": dict(preparation.left_out),
             "dropped_rows": dict(preparation.dropped_rows),
             "filled_values": preparation.filled_values,
@@ -50,6 +51,19 @@ def _packed(values: ArrayLike, dtype: np.dtype[Any] = FLOATS) -> bytes:
 
 def _packed_metrics(metrics: Mapping[str, ArrayLike]) -> dict[str, bytes]:
     return {name: _packed(values) for name, values in metrics.items()}
+
+
+def _names(names: Sequence[str]) -> list[str] | dict[str, Any]:
+    if not isinstance(names, NumberedNames):
+        return list(names)
+    firsts, lengths = names.runs()
+    return {
+        "prefix": names.prefix,
+        "span": [names.span.start, len(names.span)],
+        "firsts": _packed(firsts, COUNTS),
+        "lengths": _packed(lengths, COUNTS),
+        "others": names.others,
+    }
 
 
 def _levels(levels: Levels) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gpsserve.arrays import Floats
+from gpsserve.errors import DataError
 from gpsserve.model.values import Value, level_number, level_text, parse_number, spell_number
 
 _LARGEST_SINGLE = float(np.finfo(np.float32).max)
@@ -37,6 +38,13 @@ class MissingCodes:
             return None if level_text(value) in self.spellings else value
         is_word = isinstance(value, str) and value.strip() in self.words
         return None if is_word or level_number(value) in self.numbers else value
+
+    def check_sparse(self, source: str) -> None:
+        if 0 in self.numbers:
+            raise DataError(
+                f"0 is a missing code, but in sparse data such as {source} an absent value is 0 and never "
+                "missing. Give dense data, or train without that --missing-code."
+            )
 
     def blanked_numbers(self, numbers: Floats) -> Floats:
         """Give NaN for each code, in a copy if there is any."""

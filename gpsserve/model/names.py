@@ -3,17 +3,132 @@
 import csv
 import difflib
 import io
+import itertools
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import Any, overload
 
+import numpy as np
+
+from gpsserve.arrays import Ints, Positions
 from gpsserve.errors import DataError, listed, quoted
 
 _MOST_SUGGESTIONS = 5
+# X3 is a matrix's third column, and F3 is the index 3 of an svmlight file, wherever its indices start.
+MATRIX_PREFIX, INDEX_PREFIX = "X", "F"
+_NUMBERED = re.compile(r"([A-Z])(0|[1-9][0-9]{0,9})")
 
 
 def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip().casefold())
+
+
+class NumberedNames(Sequence[str]):
+    """X1, X2 and onwards without a string for each, and then a few `others` that are spelt out.
+
+    `span` holds the numbers of the whole matrix, and `numbers` those of them that are listed, each once.
+    """
+
+    def __init__(
+        self, prefix: str, span: range, numbers: Ints | None = None, others: Iterable[str] = ()
+    ) -> None:
+        self.prefix, self.span, self.others = prefix, span, tuple(others)
+        self.numbers: Positions = span if numbers is None else numbers
+
+    @cached_property
+    def _positions(self) -> Positions:
+        """By place in the span, with -1 for a number that is not listed."""
+        if self.numbers is self.span:
+            return range(len(self.span))
+        positions = np.full(len(self.span), -1, np.int32)
+        positions[as_array(self.numbers) - self.span.start] = np.arange(len(self.numbers))
+        return positions
+
+    def find(self, name: object) -> int | None:
+        match = _NUMBERED.fullmatch(name) if isinstance(name, str) else None
+        if match and match[1] == self.prefix and (number := int(match[2])) in self.span:
+            position = int(self._positions[number - self.span.start])
+            return position if position >= 0 else None
+        return len(self.numbers) + self.others.index(name) if name in self.others else None
+
+    def runs(self) -> tuple[Ints, Ints]:
+        """Give the first number and the length of each stretch of consecutive numbers."""
+        numbers = as_array(self.numbers)
+        starts = np.flatnonzero(np.diff(numbers, prepend=-2) != 1)
+        return numbers[starts], np.diff(starts, append=len(numbers))
+
+    @classmethod
+    def from_runs(
+        cls, prefix: str, span: range, firsts: Ints, lengths: Ints, others: Iterable[str]
+    ) -> "NumberedNames":
+        """Raise ValueError unless the runs lie in the span and no name comes twice."""
+        if len(firsts) != len(lengths):
+            raise ValueError("the runs lack a length or a start")
+        firsts, lengths = firsts.astype(np.int64), lengths.astype(np.int64)
+        order = np.argsort(firsts)
+        bounds = np.column_stack([firsts, firsts + lengths])[order].ravel()
+        if (np.diff(bounds, prepend=span.start, append=span.stop) < 0).any():
+            raise ValueError("the runs overlap or leave the span")
+        if len(firsts) == 1 and lengths[0] == len(span):
+            return cls(prefix, span, None, others)
+        numbers = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+        return cls(prefix, span, numbers, others)
+
+    def index(self, name: Any, start: int = 0, stop: int | None = None) -> int:
+        position = self.find(name)
+        if position is None or position not in range(len(self))[start:stop]:
+            raise ValueError(f"{name!r} is not among the names")
+        return position
+
+    def __contains__(self, name: object) -> bool:
+        return self.find(name) is not None
+
+    def __len__(self) -> int:
+        return len(self.numbers) + len(self.others)
+
+    @overload
+    def __getitem__(self, position: int) -> str: ...
+    @overload
+    def __getitem__(self, position: slice) -> Sequence[str]: ...
+    def __getitem__(self, position: int | slice) -> str | Sequence[str]:
+        at = range(len(self))[position]
+        if isinstance(at, range):
+            return names_at(self, at)
+        count = len(self.numbers)
+        return f"{self.prefix}{self.numbers[at]}" if at < count else self.others[at - count]
+
+    def __iter__(self) -> Iterator[str]:
+        return itertools.chain((f"{self.prefix}{number}" for number in self.numbers), self.others)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, NumberedNames) and (self.prefix, self.others) == (other.prefix, other.others):
+            return np.array_equal(as_array(self.numbers), as_array(other.numbers))
+        return isinstance(other, list | tuple) and len(self) == len(other) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"<NumberedNames {listed(self)}>"
+
+
+def as_array(positions: Positions) -> Ints:
+    if isinstance(positions, range):
+        return np.arange(positions.start, positions.stop, positions.step)
+    return np.asarray(positions, np.intp)
+
+
+def names_at(names: Sequence[str], positions: Positions) -> Sequence[str]:
+    """Give the names at distinct positions. Numbered ones stay so, unless another name comes between them."""
+    wanted = as_array(positions)
+    if isinstance(names, NumberedNames):
+        is_numbered = wanted < len(names.numbers)
+        count = int(np.count_nonzero(is_numbered))
+        if is_numbered[:count].all():
+            numbers = as_array(names.numbers)[wanted[:count]]
+            is_whole = np.array_equal(numbers, as_array(names.span))
+            others = [names[position] for position in wanted[count:].tolist()]
+            return NumberedNames(names.prefix, names.span, None if is_whole else numbers, others)
+    return [names[position] for position in wanted.tolist()]
 
 
 class ColumnNames:
@@ -22,19 +137,27 @@ class ColumnNames:
     def __init__(self, names: Sequence[str], source: str) -> None:
         self._names = names
         self._source = source
-        self._exact = {name: position for position, name in enumerate(names)}
+        self._numbered = names if isinstance(names, NumberedNames) else None
+        self._spelt = self._numbered.others if self._numbered is not None else names
+        self._exact = (
+            {name: position for position, name in enumerate(names)}.get
+            if self._numbered is None
+            else self._numbered.find
+        )
 
     @cached_property
     def _loose(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
-        for position, name in enumerate(self._names):
+        for position, name in enumerate(self._spelt, len(self._names) - len(self._spelt)):
             positions.setdefault(folded(name), []).append(position)
         return positions
 
     def find(self, name: str) -> int | None:
-        if name in self._exact:
-            return self._exact[name]
+        if (position := self._exact(name)) is not None:
+            return position
         positions = self._loose.get(folded(name), [])
+        if not positions and self._numbered is not None:
+            return self._numbered.find(folded(name).upper())
         if len(positions) > 1:
             twins = listed(self._names[position] for position in positions)
             raise DataError(f"In {self._source}, {quoted(name)} could be any of {twins}. Rename one of them.")
@@ -42,20 +165,25 @@ class ColumnNames:
 
     def require(self, names: Sequence[str]) -> list[int]:
         """Give each name's position, or an error that lists all the absent ones."""
-        found = [self.find(name) for name in names]
+        exact = list(map(self._exact, names))
+        found = [
+            self.find(name) if position is None else position
+            for name, position in zip(names, exact, strict=True)
+        ]
         # A column that is one name exactly cannot also stand in for that name in another letter case.
-        claimed = {self._exact[name] for name in names if name in self._exact}
+        claimed = set(exact)
         absent = [
             name
-            for name, position in zip(names, found, strict=True)
-            if position is None or (name not in self._exact and position in claimed)
+            for name, position, own in zip(names, found, exact, strict=True)
+            if position is None or (own is None and position in claimed)
         ]
         if absent:
             raise DataError(self._describe_absent(absent, set(found)))
         return [position for position in found if position is not None]
 
     def _describe_absent(self, absent: Sequence[str], taken: set[int | None]) -> str:
-        spare = [name for position, name in enumerate(self._names) if position not in taken]
+        first = len(self._names) - len(self._spelt)
+        spare = [name for position, name in enumerate(self._spelt, first) if position not in taken]
         guesses = [guess for name in absent[:_MOST_SUGGESTIONS] if (guess := nearest(name, spare))]
         hint = (
             f"Did you mean {listed(dict.fromkeys(guesses))}?" if guesses else f"It has {listed(self._names)}."
@@ -76,6 +204,12 @@ def as_list(names: Iterable[str]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(names)
     return line.getvalue().removesuffix("\r\n")
+
+
+def from_list(text: str) -> list[str]:
+    """Read what `as_list` writes: names between commas, in double quotes if they hold one."""
+    rows = csv.reader(text.splitlines(keepends=True), skipinitialspace=True)
+    return [name.strip() for row in rows for name in row if name.strip()]
 
 
 def made_distinct(names: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpsserve.arrays import Floats, Ints
+from gpsserve.arrays import Floats, Ints, Positions
 from gpsserve.tables import arrow
 from gpsserve.tables.matrices import finite_numbers, numeric_labels
 from gpsserve.tables.table import FileTable, Kind, Labels, check_names
@@ -26,7 +26,7 @@ class ArrowTable(FileTable):
         check_names(self.names, source)
         self.row_count = table.num_rows
 
-    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+    def kinds(self, positions: Positions) -> list[Kind]:
         return [self._kind(position) for position in positions]
 
     def numbers(self, positions: Sequence[int]) -> Floats:

@@ -1,8 +1,9 @@
 """A table as it would be if its missing codes were blanks."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Positions
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.tables.table import Kind, Labels, Table
 
@@ -17,12 +18,21 @@ class _CodedTable(Table):
         self.missing_codes = codes
         self.source, self.names, self.row_count = table.source, table.names, table.row_count
         self.decimal, self.index, self.notes = table.decimal, table.index, table.notes
+        self.not_predictors = table.not_predictors
 
-    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+    def kinds(self, positions: Positions) -> list[Kind]:
         return self._table.kinds(positions)
 
     def numbers(self, positions: Sequence[int]) -> Floats:
         return self.missing_codes.blanked_numbers(self._table.numbers(positions))
+
+    def sparse_numbers(self, positions: Positions) -> Any:
+        matrix = self._table.sparse_numbers(positions)
+        if matrix is None:
+            return None
+        self.missing_codes.check_sparse(self.source)
+        values = self.missing_codes.blanked_numbers(matrix.data)
+        return type(matrix)((values, matrix.indices, matrix.indptr), matrix.shape)
 
     def labels(self, position: int) -> Labels:
         return self._blanked(self._table.labels(position), numeric=False)

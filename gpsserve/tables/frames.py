@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Positions
 from gpsserve.errors import quoted
 from gpsserve.model.values import Value
 from gpsserve.tables.matrices import as_slice, finite_numbers, numeric_labels
@@ -24,7 +24,7 @@ class FrameTable(Table):
         self.index = frame.index
         self._dtypes: list[Any] = frame.dtypes.tolist()
 
-    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+    def kinds(self, positions: Positions) -> list[Kind]:
         return [_declared_kind(self._dtypes[position]) or text_kind(self, position) for position in positions]
 
     def numbers(self, positions: Sequence[int]) -> Floats:

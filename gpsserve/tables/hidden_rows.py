@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
-from gpsserve.arrays import Bools, Floats
+from gpsserve.arrays import Bools, Floats, Positions
 from gpsserve.errors import DataError
 from gpsserve.tables.table import Kind, Labels, Table
 from gpsserve.tables.text_columns import text_kind, text_numbers
@@ -22,12 +23,15 @@ class _HiddenRows(Table):
         self._table, self._hidden = table, hidden
         self.source, self.names, self.decimal = table.source, table.names, table.decimal
         self.row_count, self.index = table.row_count, table.index
-        self.missing_codes = table.missing_codes
+        self.missing_codes, self.not_predictors = table.missing_codes, table.not_predictors
 
-    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+    def kinds(self, positions: Positions) -> list[Kind]:
         with suppress(DataError):
-            kinds = zip(positions, self._table.kinds(positions), strict=True)
-            return [self._reconsidered(position) if kind == "text" else kind for position, kind in kinds]
+            kinds = self._table.kinds(positions)
+            if "text" not in kinds:
+                return kinds
+            pairs = zip(positions, kinds, strict=True)
+            return [self._reconsidered(position) if kind == "text" else kind for position, kind in pairs]
         if len(positions) == 1:
             return [text_kind(self, positions[0])]
         return [kind for half in _halves(positions) for kind in self.kinds(half)]
@@ -38,6 +42,9 @@ class _HiddenRows(Table):
         if len(positions) == 1:
             return text_numbers(self, positions[0])[np.newaxis]
         return np.concatenate([self.numbers(half) for half in _halves(positions)])
+
+    def sparse_numbers(self, positions: Positions) -> Any:
+        return self._table.sparse_numbers(positions)
 
     def labels(self, position: int) -> Labels:
         return self._shown(self._table.labels(position))
@@ -63,5 +70,5 @@ class _HiddenRows(Table):
         return "text"
 
 
-def _halves(positions: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+def _halves(positions: Positions) -> tuple[Any, Any]:
     return positions[: len(positions) // 2], positions[len(positions) // 2 :]

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Positions
+from gpsserve.errors import DataError, listed
+from gpsserve.model.names import MATRIX_PREFIX, NumberedNames
 from gpsserve.model.values import Value
-from gpsserve.tables.table import INFINITE, Kind, Labels, Table
+from gpsserve.tables.table import INFINITE, Kind, Labels, Table, check_names
 
 _SLAB_VALUES = 1 << 18
 
@@ -20,7 +22,7 @@ class MatrixTable(Table):
         self.source = source
         self.row_count = len(matrix)
 
-    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+    def kinds(self, positions: Positions) -> list[Kind]:
         return ["number"] * len(positions)
 
     def numbers(self, positions: Sequence[int]) -> Floats:
@@ -31,6 +33,22 @@ class MatrixTable(Table):
 
     def place(self, row: int) -> str:
         return f"row {row + 1} of {self.source}"
+
+
+def matrix_columns(width: int, trained: Sequence[str] | None, source: str) -> Sequence[str]:
+    """Name a bare matrix's columns: as the predictors, or as the whole matrix that those were chosen from."""
+    if trained is None:
+        names = NumberedNames(MATRIX_PREFIX, range(1, width + 1))
+        check_names(names, source)
+        return names
+    if len(trained) == width:
+        return trained
+    if isinstance(trained, NumberedNames) and len(trained.span) == width:
+        return NumberedNames(trained.prefix, trained.span)
+    raise DataError(
+        f"There are {width:,} columns in {source}, and the model was trained on {len(trained):,}: "
+        f"{listed(trained)}. Give them all in that order, or give a frame with named columns."
+    )
 
 
 def as_slice(positions: Sequence[int]) -> Any:

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpsserve.errors import DataError, listed, quoted
+from gpsserve.errors import DataError, quoted
 from gpsserve.tables.data_files import read_file
-from gpsserve.tables.matrices import MatrixTable
-from gpsserve.tables.table import Table, check_names
+from gpsserve.tables.matrices import MatrixTable, matrix_columns
+from gpsserve.tables.table import Table
 
 
 def open_table(
@@ -29,6 +29,11 @@ def open_table(
         return _frame_table(data, "the frame")
     if _is_arrow(data) and hasattr(data, "schema"):
         return _arrow_table(data, "the frame")
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data):
+        from gpsserve.tables.sparse import SparseTable, canonical
+
+        names = matrix_columns(data.shape[-1], matrix_names, "the matrix") if data.ndim == 2 else ()
+        return SparseTable(canonical(data, "the matrix"), names, "the matrix")
     if hasattr(type(data), "columns") or isinstance(data, dict):  # as a matrix, it would lose its names
         raise DataError(
             f"Cannot read a {type(data).__name__} of this kind. "
@@ -39,15 +44,7 @@ def open_table(
         found = f"an array of shape {matrix.shape}" if matrix.ndim else f"of type {type(data).__name__}"
         hint = " Use reshape(1, -1) for one record, or reshape(-1, 1) for one column." * (matrix.ndim == 1)
         raise DataError(f"The data must be a file's path, a frame or a 2-D matrix, but it is {found}.{hint}")
-    width = matrix.shape[1]
-    if matrix_names is not None and len(matrix_names) != width:
-        raise DataError(
-            f"The matrix has {width:,} columns, and the model was trained on {len(matrix_names):,}: "
-            f"{listed(matrix_names)}. Give them all in that order, or give a frame with named columns."
-        )
-    names = [f"X{number}" for number in range(1, width + 1)] if matrix_names is None else list(matrix_names)
-    check_names(names, "the matrix")
-    return _array_table(matrix, names, "the matrix")
+    return _array_table(matrix, matrix_columns(matrix.shape[1], matrix_names, "the matrix"), "the matrix")
 
 
 def vector_table(values: Any, default_name: str) -> Table:
@@ -61,7 +58,8 @@ def vector_table(values: Any, default_name: str) -> Table:
         return _frame_table(values.to_frame(name), "the vector")
     if _is_arrow(values) and len((table := _arrow_table(values, "the vector", default_name)).names) == 1:
         return table
-    vector = _as_array(values)
+    is_sparse_column = hasattr(values, "toarray") and values.shape[1:] in ((), (1,))
+    vector = _as_array(values.toarray() if is_sparse_column else values)
     if vector.ndim == 0 or vector.shape[1:] not in ((), (1,)):
         raise DataError(
             f"{quoted(default_name)} must be a column's name or a vector with a value for each row, "
@@ -93,7 +91,7 @@ def _is_pandas(data: Any, class_name: str) -> bool:
 
 def _as_array(data: Any) -> NDArray[Any]:
     if hasattr(data, "nnz"):
-        raise DataError("Sparse matrices are not supported. Make the matrix dense with toarray().")
+        raise DataError("Sparse data must be a SciPy matrix or array, and a sparse vector one column.")
     if hasattr(data, "recordmask"):  # a masked array, whose mask np.asarray would drop
         data = data.astype(np.float64 if data.dtype.kind in "fiub" else object).filled(np.nan)
     try:

@@ -5,13 +5,13 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from gpsserve.arrays import Floats, Ints
+from gpsserve.arrays import Floats, Ints, Positions
 from gpsserve.errors import DataError, listed, quoted
 from gpsserve.limits import MOST_COLUMNS
 from gpsserve.model.missing_codes import NO_CODES, MissingCodes
-from gpsserve.model.names import ColumnNames
+from gpsserve.model.names import ColumnNames, NumberedNames
 from gpsserve.model.values import Value
 
 Kind = Literal["number", "text", "date"]
@@ -41,19 +41,21 @@ class Table(ABC):
     index: Any = None  # a frame's own, which its scores keep
     notes: Sequence[str] = ()  # sentences on what the reader skipped
     missing_codes: MissingCodes = NO_CODES
+    # What a sparse file holds beside its matrix, such as qid. Training offers these only if they are named.
+    not_predictors: Sequence[int] = ()
 
     @cached_property
     def columns(self) -> ColumnNames:
         return ColumnNames(self.names, self.source)
 
-    def parsing(self, codes: MissingCodes) -> "Table":
+    def parsing(self, codes: MissingCodes) -> Self:
         """Give a twin that reads these as missing where it turns text into numbers. See `without_codes`."""
         twin = copy.copy(self)
         twin.missing_codes = codes
         return twin
 
     @abstractmethod
-    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+    def kinds(self, positions: Positions) -> list[Kind]:
         """Infer what the columns hold, for training. One with no value at all holds numbers.
 
         A column of numbers with a few stray words is an error that names column, row and value.
@@ -66,6 +68,14 @@ class Table(ABC):
         It may be a view of the caller's data in any memory order, so it must not be written to. A word or
         an infinity is an error that names column, row and value.
         """
+
+    def sparse_numbers(self, positions: Positions) -> Any:
+        """Give a sparse table's columns as a `scipy.sparse.csr_array`, or None if the table is not sparse.
+
+        It has a row for each record, sorted indices and no duplicates, and may have stored zeros. The rest
+        is as in `numbers`: it too may share the caller's arrays.
+        """
+        return None
 
     @abstractmethod
     def labels(self, position: int) -> Labels: ...
@@ -101,6 +111,13 @@ class FileTable(Table):
 def check_names(names: Sequence[str], where: str) -> None:
     if len(names) > MOST_COLUMNS:
         raise DataError(f"There are {len(names):,} columns in {where}, and the limit is {MOST_COLUMNS:,}.")
-    if len(set(names)) < len(names):
-        repeated = listed(name for name, count in Counter(names).items() if count > 1)
-        raise DataError(f"More than one column is named {repeated} in {where}. Give each its own name.")
+    if isinstance(names, NumberedNames):
+        repeated = [
+            name for at, name in enumerate(names.others, len(names.numbers)) if names.find(name) != at
+        ]
+    else:
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+    if repeated:
+        raise DataError(
+            f"More than one column is named {listed(repeated)} in {where}. Give each its own name."
+        )

@@ -3,13 +3,13 @@
 A reader raises ValueError with the words that complete "--option must be ...".
 """
 
-import csv
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from gpsserve.limits import MOST_CODE_CHARACTERS, MOST_ELASTICITIES, MOST_MISSING_CODES
+from gpsserve.model.names import from_list
 from gpsserve.model.values import level_text
 
 Reader = Callable[[Any], Any]
@@ -108,8 +108,7 @@ def names(value: Any) -> tuple[str, ...]:
     if isinstance(value, Uses):
         return tuple(name for text in value for name in names(text))
     if isinstance(value, str):
-        rows = csv.reader(value.splitlines(keepends=True), skipinitialspace=True)
-        return tuple(name.strip() for row in rows for name in row if name.strip())
+        return tuple(from_list(value))
     return tuple(map(str, value)) if isinstance(value, Iterable) else (str(value),)
 
 

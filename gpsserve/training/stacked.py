@@ -1,11 +1,13 @@
 """The training data with a test file's rows below it."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Positions
 from gpsserve.model.missing_codes import MissingCodes
+from gpsserve.model.names import NumberedNames, as_array
 from gpsserve.tables.table import Kind, Labels, Table
 
 
@@ -16,17 +18,30 @@ class StackedTable(Table):
         self._first, self._second = first, second
         self.source, self.names, self.decimal = first.source, first.names, first.decimal
         self.row_count = first.row_count + second.row_count
+        self.not_predictors = first.not_predictors
 
     def parsing(self, codes: MissingCodes) -> "StackedTable":
         return StackedTable(self._first.parsing(codes), self._second.parsing(codes))
 
-    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+    def kinds(self, positions: Positions) -> list[Kind]:
         return self._first.kinds(positions)
 
     def numbers(self, positions: Sequence[int]) -> Floats:
         return np.concatenate(
             [self._first.numbers(positions), self._second.numbers(self._twins(positions))], axis=1
         )
+
+    def sparse_numbers(self, positions: Positions) -> Any:
+        top = self._first.sparse_numbers(positions)
+        if top is None:
+            return None
+        from scipy import sparse
+
+        twins = self._twins(positions)
+        bottom = self._second.sparse_numbers(twins)
+        if bottom is None:
+            bottom = sparse.csr_array(self._second.numbers(twins).T)
+        return sparse.vstack([top, bottom], "csr")
 
     def labels(self, position: int) -> Labels:
         return self._joined(lambda table: table.labels, position)
@@ -38,7 +53,14 @@ class StackedTable(Table):
         below = row - self._first.row_count
         return self._first.place(row) if below < 0 else self._second.place(below)
 
-    def _twins(self, positions: Sequence[int]) -> list[int]:
+    def _twins(self, positions: Positions) -> Any:
+        ours, theirs = self.names, self._second.names
+        if isinstance(ours, NumberedNames) and isinstance(theirs, NumberedNames):
+            count, twins = len(ours.numbers), as_array(positions).copy()
+            if ours[:count] == theirs[: len(theirs.numbers)]:
+                spelt = twins >= count
+                twins[spelt] = self._second.columns.require([ours[position] for position in twins[spelt]])
+                return twins
         return self._second.columns.require([self.names[position] for position in positions])
 
     def _joined(self, reader: Callable[[Table], Callable[[int], Labels]], position: int) -> Labels:

@@ -48,7 +48,7 @@ def test_whatever_makes_a_matrix_is_one(data):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (scipy.sparse.eye(3).tocsr(), "Sparse"),
+        (scipy.sparse.eye(3).tocsr(), "3 columns.* 2: 'a', 'b'"),
         (np.zeros(3), "reshape"),
         (np.zeros((2, 2, 2)), r"shape \(2, 2, 2\)"),
         (None, "NoneType"),

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pyarrow as pa
 
-from gpsserve.arrays import Floats, Ints
+from gpsserve.arrays import Floats, Ints, Positions
 from gpsserve.files import FilePath
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.tables import arrow
@@ -76,7 +76,7 @@ class TextTable(FileTable):
         twin.missing_codes = codes
         return twin
 
-    def kinds(self, positions: Sequence[int]) -> list[Kind]:
+    def kinds(self, positions: Positions) -> list[Kind]:
         if not len(positions):
             return []
         wanted = np.asarray(positions, np.intp)
