@@ -17,7 +17,8 @@ GroveFile = Annotated[Path, typer.Argument(metavar="GROVE", help="A grove saved 
 DataFile = Annotated[
     Path,
     typer.Argument(
-        metavar="DATA", help="A CSV, Parquet, Excel, SAS, SPSS or Stata file, or - for CSV on standard input."
+        metavar="DATA",
+        help="A CSV, Parquet, Excel, SAS, SPSS, Stata, svmlight or .npz file. - is CSV on standard input.",
     ),
 ]
 
@@ -72,6 +73,7 @@ _READING = {
     "encoding": ("NAME", "The data file's encoding, if not UTF-8, such as cp1252."),
     "decimal": ("point|comma", "The data file's decimal mark, if it is unclear."),
     "sheet": ("NAME", "The sheet to read, if the workbook has several."),
+    "first_index": ("0|1", "The index of an svmlight file's first column, if it is unclear."),
 }
 
 # Hands a command `reading`, for `open_table(data, **reading)`.

@@ -18,6 +18,7 @@ from gpsserve.files import is_standard_stream
 from gpsserve.grove.file import load_grove
 from gpsserve.grove.selection import Selector, select
 from gpsserve.metrics.catalog import METRICS
+from gpsserve.model.names import from_list
 from gpsserve.model.reasons import checked_explain
 from gpsserve.report.layout import counted, figure
 
@@ -103,8 +104,9 @@ def score(
     output = None if output is None or is_standard_stream(output) else output
     if output:
         check_table_output(output, grove, data)
-    model = select(load_grove(grove), selector).model()
-    keep = None if keep_all else [name for names in ids or () for name in names.split(",") if name.strip()]
+    point = select(load_grove(grove), selector)
+    model, trained = point.model(), point.grove.preparation.predictors
+    keep = None if keep_all else [name for names in ids or () for name in from_list(names)]
     screen = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
     # Rows that reach the terminal, even through a pipe, would be drawn over by a bar.
     with_bar = sys.stderr.isatty() and (
@@ -116,7 +118,7 @@ def score(
             table_writer(output) if output else nullcontext(DelimitedWriter(screen)) as writer,
             _progress(with_bar) as watched,
         ):
-            blocks = map(watched, open_blocks(data, **reading))
+            blocks = map(watched, open_blocks(data, matrix_names=trained, **reading))
             tally = write_scores(blocks, model, writer, Request(keep, target, weight, where or (), reasons))
             screen.flush()
     except BrokenPipeError:

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from gpsserve.cli.parameters import GroveFile, with_selector
-from gpsserve.errors import quoted
-from gpsserve.files import check_output
+from gpsserve.errors import OptionError, quoted
+from gpsserve.files import check_output, is_standard_stream
 from gpsserve.grove import selection
 from gpsserve.grove.file import load_grove, save_grove
 from gpsserve.grove.selection import Selector
@@ -34,6 +34,8 @@ def select(
 
     Example: gpsserve select boston.grv --size 3 -o models/boston.grv
     """
+    if is_standard_stream(output):
+        raise OptionError("A grove cannot go to standard output, which gets its fingerprint. Give -o a file.")
     check_output(output, grove_file)
     grove = alone(selection.select(load_grove(grove_file), selector), cutoff)
     save_grove(grove, output)

@@ -2,27 +2,19 @@
 
 import hashlib
 import json
-import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
-import numpy as np
-
-from gpsserve.arrays import Floats, Ints
-from gpsserve.model.evaluation import TermEvaluator
 from gpsserve.model.inputs import UNSEEN, CategoryInput, Input, NumberInput, Target
 from gpsserve.model.links import INVERSE_LINKS
 from gpsserve.model.missing_codes import NO_CODES, MissingCodes
-from gpsserve.model.names import made_distinct
+from gpsserve.model.names import compacted, made_distinct
 from gpsserve.model.reasons import Explainer, Reasons
 from gpsserve.model.records import Records, Scores
+from gpsserve.model.sums import LinearPredictor
 from gpsserve.model.terms import Term, term_name
-
-# Term values held at a time: enough to hide the cost of a NumPy call, and few enough to stay in cache.
-_BLOCK_VALUES = 1 << 17
-_FEW_RECORDS = 256
 
 
 @dataclass(frozen=True)
@@ -58,6 +50,10 @@ class Model:
         return tuple(item for item in self.inputs if isinstance(item, NumberInput))
 
     @cached_property
+    def number_names(self) -> Sequence[str]:
+        return compacted([item.name for item in self.numbers])
+
+    @cached_property
     def categories(self) -> tuple[CategoryInput, ...]:
         return tuple(item for item in self.inputs if isinstance(item, CategoryInput))
 
@@ -82,7 +78,8 @@ class Model:
         return hashlib.sha256(json.dumps(computed, default=_field_values).encode()).hexdigest()[:16]
 
     def score(self, records: Records) -> Scores:
-        linear = self._linear_predictor(records.numbers, records.levels)
+        """Raise Overflow if a record is too large to score."""
+        linear = self._linear.of(records.numbers, records.levels)
         response = INVERSE_LINKS[self.link](linear)
         binary = self.target.classes is not None
         return Scores(
@@ -101,39 +98,11 @@ class Model:
 
     @cached_property
     def _explainer(self) -> Explainer:
-        return Explainer(self.inputs, self.terms, self.coefficients, self.term_means, self.constant)
+        return Explainer(self._linear, self.coefficients, self.term_means, self.constant)
 
     @cached_property
-    def _evaluator(self) -> TermEvaluator:
-        return TermEvaluator(self.inputs, self.terms)
-
-    @cached_property
-    def _coefficient_column(self) -> Floats:
-        return np.array(self.coefficients).reshape(-1, 1)
-
-    def _linear_predictor(self, numbers: Floats, levels: Ints) -> Floats:
-        count = numbers.shape[1]
-        if not self.terms:
-            return np.full(count, self.constant)
-        block = max(_FEW_RECORDS, _BLOCK_VALUES // len(self.terms))
-        if count <= block:
-            return self._add_terms(numbers, levels)
-        blocks = (slice(start, start + block) for start in range(0, count, block))
-        return np.concatenate([self._add_terms(numbers[:, rows], levels[:, rows]) for rows in blocks])
-
-    def _add_terms(self, numbers: Floats, levels: Ints) -> Floats:
-        """Add one term after another, so that no bit of a record's score depends on its batch."""
-        products = self._evaluator.evaluate(numbers, levels)
-        products *= self._coefficient_column
-        # NumPy adds in order across rows, but in pairs along an axis that is contiguous.
-        if products.shape[1] == 1:
-            total = np.array([reduce(operator.add, products.ravel().tolist(), self.constant)])
-        else:
-            total = np.add.reduce(np.ascontiguousarray(products), axis=0, initial=self.constant)
-        unscorable = self._evaluator.unscorable(numbers, levels)
-        if unscorable is not None:
-            total[unscorable] = np.nan
-        return total
+    def _linear(self) -> LinearPredictor:
+        return LinearPredictor(self.inputs, self.terms, self.coefficients, self.constant)
 
 
 def _field_values(item: Any) -> list[Any]:

@@ -14,8 +14,10 @@ import numpy as np
 
 from gpsserve.arrays import Ints, Positions
 from gpsserve.errors import DataError, listed, quoted
+from gpsserve.model.runs import runs
 
 _MOST_SUGGESTIONS = 5
+_MOST_ABSENT_LISTED = 1000
 # X3 is a matrix's third column, and F3 is the index 3 of an svmlight file, wherever its indices start.
 MATRIX_PREFIX, INDEX_PREFIX = "X", "F"
 _NUMBERED = re.compile(r"([A-Z])(0|[1-9][0-9]{0,9})")
@@ -47,11 +49,21 @@ class NumberedNames(Sequence[str]):
         return positions
 
     def find(self, name: object) -> int | None:
-        match = _NUMBERED.fullmatch(name) if isinstance(name, str) else None
-        if match and match[1] == self.prefix and (number := int(match[2])) in self.span:
+        number = number_in(name, self.prefix) if isinstance(name, str) else None
+        if number is not None and number in self.span:
             position = int(self._positions[number - self.span.start])
             return position if position >= 0 else None
         return len(self.numbers) + self.others.index(name) if name in self.others else None
+
+    def find_all(self, names: Sequence[str]) -> Ints | None:
+        """Give the names' positions without spelling them, or None unless all are numbered here."""
+        if not isinstance(names, NumberedNames) or names.prefix != self.prefix or names.others:
+            return None
+        places = as_array(names.numbers) - self.span.start
+        if ((places < 0) | (places >= len(self.span))).any():
+            return None
+        positions = places if self.numbers is self.span else as_array(self._positions)[places]
+        return None if (positions < 0).any() else positions
 
     def runs(self) -> tuple[Ints, Ints]:
         """Give the first number and the length of each stretch of consecutive numbers."""
@@ -73,8 +85,7 @@ class NumberedNames(Sequence[str]):
             raise ValueError("the runs overlap or leave the span")
         if len(firsts) == 1 and lengths[0] == len(span):
             return cls(prefix, span, None, others)
-        numbers = np.repeat(firsts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
-        return cls(prefix, span, numbers, others)
+        return cls(prefix, span, runs(firsts, lengths), others)
 
     def index(self, name: Any, start: int = 0, stop: int | None = None) -> int:
         position = self.find(name)
@@ -111,6 +122,20 @@ class NumberedNames(Sequence[str]):
         return f"<NumberedNames {listed(self)}>"
 
 
+def number_in(name: str, prefix: str) -> int | None:
+    match = _NUMBERED.fullmatch(name)
+    return int(match[2]) if match and match[1] == prefix else None
+
+
+def compacted(names: Sequence[str]) -> Sequence[str]:
+    """Give distinct names as numbered ones, if they all are."""
+    prefix = names[0][:1] if names else ""
+    numbers = [number for name in names if (number := number_in(name, prefix)) is not None]
+    if prefix not in (MATRIX_PREFIX, INDEX_PREFIX) or len(numbers) < len(names):
+        return names
+    return NumberedNames(prefix, range(min(numbers), max(numbers) + 1), np.array(numbers))
+
+
 def as_array(positions: Positions) -> Ints:
     if isinstance(positions, range):
         return np.arange(positions.start, positions.stop, positions.step)
@@ -134,9 +159,9 @@ def names_at(names: Sequence[str], positions: Positions) -> Sequence[str]:
 class ColumnNames:
     """The names that `source` offers. An exact match wins over one that differs in case or outer spaces."""
 
-    def __init__(self, names: Sequence[str], source: str) -> None:
+    def __init__(self, names: Sequence[str], source: str, advice: str = "") -> None:
         self._names = names
-        self._source = source
+        self._source, self._advice = source, advice
         self._numbered = names if isinstance(names, NumberedNames) else None
         self._spelt = self._numbered.others if self._numbered is not None else names
         self._exact = (
@@ -165,6 +190,8 @@ class ColumnNames:
 
     def require(self, names: Sequence[str]) -> list[int]:
         """Give each name's position, or an error that lists all the absent ones."""
+        if self._numbered is not None and (positions := self._numbered.find_all(names)) is not None:
+            return positions.tolist()
         exact = list(map(self._exact, names))
         found = [
             self.find(name) if position is None else position
@@ -189,8 +216,8 @@ class ColumnNames:
             f"Did you mean {listed(dict.fromkeys(guesses))}?" if guesses else f"It has {listed(self._names)}."
         )
         noun = "is no column" if len(absent) == 1 else "are no columns"
-        message = f"There {noun} {listed(absent, most=None)} in {self._source}."
-        return f"{message} {hint}" if self._names else message
+        message = f"There {noun} {listed(absent, _MOST_ABSENT_LISTED)} in {self._source}."
+        return f"{message} {hint} {self._advice}".rstrip() if self._names else message
 
 
 def nearest(name: str, candidates: Iterable[str]) -> str | None:
@@ -206,10 +233,10 @@ def as_list(names: Iterable[str]) -> str:
     return line.getvalue().removesuffix("\r\n")
 
 
-def from_list(text: str) -> list[str]:
+def from_list(text: str, keep_blanks: bool = False) -> list[str]:
     """Read what `as_list` writes: names between commas, in double quotes if they hold one."""
     rows = csv.reader(text.splitlines(keepends=True), skipinitialspace=True)
-    return [name.strip() for row in rows for name in row if name.strip()]
+    return [name.strip() for row in rows for name in row if keep_blanks or name.strip()]
 
 
 def made_distinct(names: Iterable[str]) -> list[str]:

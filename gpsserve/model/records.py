@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.model.inputs import Levels, Target
 from gpsserve.model.reasons import Reasons
+from gpsserve.model.sparse import Numbers
 
 SCORE_COLUMNS = ("CASEID", "RESPONSE", "RESIDUAL", "LINK", "CLASS", "UNSEEN")
 
@@ -19,7 +20,7 @@ class Records(NamedTuple):
     the missing codes.
     """
 
-    numbers: Floats  # NaN is missing
+    numbers: Numbers  # NaN is missing
     levels: Ints  # from Levels.code
     observed: Floats | None = None  # the target; 0 or 1 for a binary one; NaN is missing
 

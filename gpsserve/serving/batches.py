@@ -1,20 +1,23 @@
 """The client's records as requests of a modest size, and the replies as scores."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
-from gpsserve.errors import DataError
+from gpsserve.errors import DataError, printable
 from gpsserve.limits import MOST_RECORDS_IN_A_CALL
 from gpsserve.model.inputs import MISSING, UNSEEN, Levels
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records, Scores
+from gpsserve.model.sparse import SparseNumbers
 from gpsserve.model.values import level_text
 from gpsserve.serving.core.values import DOUBLES
 from gpsserve.serving.protocols.messages import encoded_field, v1
+from gpsserve.serving.protocols.sparse import encoded_sparse
 
 # Under the smallest limit that a server can have.
 _BATCH_BYTES = 768 << 10
@@ -25,13 +28,29 @@ _NUMBERS_FIELD = v1.Column.NUMBERS_FIELD_NUMBER
 def encoded_batches(model: Model, records: Records, **fields: Any) -> Iterator[bytes]:
     """Give at least one ScoreColumnsRequest, each with `fields`. The observed values stay here."""
     spellings = [_spellings(item.levels, model.missing_codes) for item in model.categories]
-    count, step = records.numbers.shape[1], _batch_size(model, spellings)
-    for start in range(0, max(count, 1), step):
-        numbers, levels = records.numbers[:, start : start + step], records.levels[:, start : start + step]
-        columns = [_number_column(item.name, row) for item, row in zip(model.numbers, numbers, strict=True)]
-        columns += map(_level_column, [item.name for item in model.categories], spellings, levels)
-        head = v1.ScoreColumnsRequest(record_count=numbers.shape[1], **fields).SerializeToString()
+    numbers, names = records.numbers, [item.name for item in model.numbers]
+    if isinstance(numbers, SparseNumbers):
+        batches = _sparse_batches(model, numbers, spellings)
+    else:
+        step = _batch_size(model, spellings)
+        batches = (slice(start, start + step) for start in range(0, max(numbers.shape[1], 1), step))
+    for rows in batches:
+        levels = records.levels[:, rows]
+        head = v1.ScoreColumnsRequest(record_count=levels.shape[1], **fields).SerializeToString()
+        columns = list(map(_level_column, [item.name for item in model.categories], spellings, levels))
+        if isinstance(numbers, SparseNumbers):
+            head += encoded_sparse(numbers.of(rows), names)
+        else:
+            columns[:0] = map(_number_column, names, numbers[:, rows])
         yield b"".join([head, *(encoded_field(_COLUMNS_FIELD, column) for column in columns)])
+
+
+def _sparse_batches(model: Model, numbers: SparseNumbers, spellings: list[dict[int, str]]) -> Iterator[slice]:
+    """At worst, each value brings its name and each record its texts."""
+    value = 14 + max((len(item.name.encode()) for item in model.numbers), default=0)
+    record = 3 + sum(7 + max(len(text.encode()) for text in texts.values()) for texts in spellings)
+    room = _BATCH_BYTES - sum(len(item.name.encode()) + 16 for item in model.categories)
+    return numbers.blocks(math.ceil(record / value), room // value)
 
 
 def _spellings(levels: Levels, missing_codes: MissingCodes) -> dict[int, str]:
@@ -64,12 +83,19 @@ def _level_column(name: str, spellings: dict[int, str], codes: Ints) -> bytes:
     return v1.Column(name=name, texts=texts, codes=positions.tolist()).SerializeToString()
 
 
-def joined_scores(model: Model, replies: Sequence[Any], observed: Floats | None) -> Scores:
+def joined_scores(
+    model: Model, replies: Sequence[Any], observed: Floats | None, place: Callable[[int], str]
+) -> Scores:
     def column(name: str, dtype: type) -> Any:
         return np.concatenate([np.asarray(getattr(reply, name), dtype) for reply in replies])
 
-    for error in (error for reply in replies for error in reply.errors):
-        raise DataError(f"The server refused a record: {error.error}")
+    before = 0
+    for reply in replies:
+        for error in reply.errors:
+            raise DataError(
+                f"The server refused {place(before + error.caseid - 1)}: {printable(error.error)}"
+            )
+        before += len(reply.response)
     response, binary = column("response", np.float64), model.target.classes is not None
     return Scores(
         response=response,

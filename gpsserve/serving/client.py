@@ -23,6 +23,7 @@ from gpsserve.serving.credentials import is_token, read_file, read_tokens
 from gpsserve.serving.protocols.descriptions import described_model, plain_description, plain_summary
 from gpsserve.serving.protocols.messages import SCORING, v1
 from gpsserve.serving.protocols.reasons import joined_reasons
+from gpsserve.serving.protocols.sparse import described_predictors
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -111,9 +112,10 @@ class Client:
         encoding: str | None = None,
         decimal: str | None = None,
         sheet: str | None = None,
+        first_index: int | None = None,
         **selector: Any,
     ) -> pd.DataFrame:
-        """Give the frame of `Model.score`, for a file, a frame or a matrix of any size.
+        """Give the frame of `Model.score`, for a file, a frame, or a dense or sparse matrix of any size.
 
         One model scores all of it. With `fingerprint`, any other model is an error.
         """
@@ -126,7 +128,12 @@ class Client:
             described = self._describe(grove, chosen, fingerprint)
             model = described_model(described)
             table = open_table(
-                data, encoding=encoding, decimal=decimal, sheet=sheet, matrix_names=described.predictors[:]
+                data,
+                encoding=encoding,
+                decimal=decimal,
+                sheet=sheet,
+                first_index=first_index,
+                matrix_names=described_predictors(described),
             )
             column = target or observed_column(table, model.target, [item.name for item in model.inputs])
             records = read_records(table, model, column)
@@ -136,7 +143,7 @@ class Client:
                 replies = self._call(partial(self._send, batches))
             except OtherFingerprint:  # replaced since it was described, perhaps with other inputs
                 continue
-            scores = joined_scores(model, replies, records.observed)
+            scores = joined_scores(model, replies, records.observed, table.place)
             reasons = joined_reasons(replies) if most else None
             return score_frame(model.target, scores, records.observed, table.index, reasons)
         raise ServerError(f"The grove {quoted(grove)} was replaced at each try to score with it. Try again.")

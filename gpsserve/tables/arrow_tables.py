@@ -47,7 +47,7 @@ class ArrowTable(FileTable):
         return labels_as_numbers(self, position)
 
     def copied(self, position: int) -> arrow.Column:
-        column = self._table.column(position)
+        column = self._table.column(int(position))
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         if not pa.types.is_dictionary(column.type):
             return column

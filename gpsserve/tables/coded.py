@@ -18,7 +18,7 @@ class _CodedTable(Table):
         self.missing_codes = codes
         self.source, self.names, self.row_count = table.source, table.names, table.row_count
         self.decimal, self.index, self.notes = table.decimal, table.index, table.notes
-        self.not_predictors = table.not_predictors
+        self.not_predictors, self.advice = table.not_predictors, table.advice
 
     def kinds(self, positions: Positions) -> list[Kind]:
         return self._table.kinds(positions)

@@ -11,6 +11,7 @@ from gpsserve.files import FilePath, is_standard_stream
 
 WORKBOOK, PARQUET = "a workbook", "a Parquet file"
 SAS, SPSS, STATA = "a SAS file", "an SPSS file", "a Stata file"
+SVMLIGHT, NPZ = "an svmlight file", "a sparse matrix of SciPy"
 _EXTENSIONS = {
     WORKBOOK: ".xlsx .xlsm .xlsb .xls .ods",
     PARQUET: ".parquet .pq",
@@ -18,8 +19,10 @@ _EXTENSIONS = {
     SAS: ".sas7bdat .xpt",
     SPSS: ".sav .zsav",
     STATA: ".dta",
+    SVMLIGHT: ".svmlight .svm .libsvm",
+    NPZ: ".npz",
     "an R file": ".rds .rda .rdata",
-    "a NumPy file": ".npy .npz",
+    "a NumPy file": ".npy",
     "a pickle": ".pkl .pickle",
     "a JSON file": ".json .jsonl .ndjson",
     "a markup file": ".xml .html .htm",

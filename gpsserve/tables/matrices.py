@@ -1,18 +1,19 @@
 """A NumPy matrix of numbers as a table. Neither pandas nor pyarrow is loaded for it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpsserve.arrays import Floats, Positions
 from gpsserve.errors import DataError, listed
-from gpsserve.model.names import MATRIX_PREFIX, NumberedNames
+from gpsserve.model.names import MATRIX_PREFIX, NumberedNames, as_array
 from gpsserve.model.values import Value
 from gpsserve.tables.table import INFINITE, Kind, Labels, Table, check_names
 
 _SLAB_VALUES = 1 << 18
+Names = TypeVar("Names", Sequence[str], Sequence[str] | None)
 
 
 class MatrixTable(Table):
@@ -49,6 +50,24 @@ def matrix_columns(width: int, trained: Sequence[str] | None, source: str) -> Se
         f"There are {width:,} columns in {source}, and the model was trained on {len(trained):,}: "
         f"{listed(trained)}. Give them all in that order, or give a frame with named columns."
     )
+
+
+def with_others(names: Sequence[str], others: Sequence[str], source: str) -> Sequence[str]:
+    """Follow a matrix's names with those of the columns that its file holds beside it."""
+    if isinstance(names, NumberedNames):
+        numbers = None if names.numbers is names.span else as_array(names.numbers)
+        names = NumberedNames(names.prefix, names.span, numbers, (*names.others, *others))
+    else:
+        names = [*names, *others]
+    check_names(names, source)
+    return names
+
+
+def without_others(trained: Names, others: Collection[str]) -> Names:
+    """Give those of training's columns that were in its matrix, and not beside it."""
+    if isinstance(trained, NumberedNames):
+        return trained[: len(trained.numbers)]
+    return trained and [name for name in trained if name not in others]
 
 
 def as_slice(positions: Sequence[int]) -> Any:

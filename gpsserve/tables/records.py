@@ -6,10 +6,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
-from gpsserve.errors import quoted
+from gpsserve.errors import DataError, quoted
 from gpsserve.model.inputs import MISSING, UNSEEN, Levels, Target
 from gpsserve.model.model import Model
-from gpsserve.model.records import Records
+from gpsserve.model.records import Records, Scores
+from gpsserve.model.sparse import Numbers, SparseNumbers
+from gpsserve.model.sums import Overflow
 from gpsserve.model.values import level_number, level_text
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.table import Labels, Table
@@ -18,14 +20,32 @@ from gpsserve.tables.table import Labels, Table
 def read_records(table: Table, model: Model, target: str | None = None) -> Records:
     """`target` names the column of observed values. Without it none are read."""
     table = without_codes(table, model.missing_codes)
+    names = model.number_names
     positions = table.columns.require(
-        [item.name for item in model.numbers] + [item.name for item in model.categories]
+        [*names, *(item.name for item in model.categories)] if model.categories else names
     )
-    numbers = table.numbers(positions[: len(model.numbers)]).astype(np.float64, copy=False)
     levels = np.empty((len(model.categories), table.row_count), np.int32)
+    numbers = _read_numbers(table, positions[: len(names)])
     for row, item in enumerate(model.categories):
-        levels[row] = read_levels(table, positions[len(model.numbers) + row], item.levels)
+        levels[row] = read_levels(table, positions[len(names) + row], item.levels)
     return Records(numbers, levels, None if target is None else read_observed(table, model.target, target))
+
+
+def _read_numbers(table: Table, positions: list[int]) -> Numbers:
+    matrix = table.sparse_numbers(positions)
+    if matrix is None:
+        return table.numbers(positions).astype(np.float64, copy=False)
+    values = matrix.data.astype(np.float64, copy=False)
+    return SparseNumbers(matrix.indptr.astype(np.intp), matrix.indices, values, len(positions))
+
+
+def score_records(table: Table, model: Model, records: Records) -> Scores:
+    """Score the records that were read from `table`, which names any that is too large."""
+    try:
+        return model.score(records)
+    except Overflow as overflow:
+        row = next(iter(overflow.culprits))
+        raise DataError(overflow.message(row, table.place(row))) from None
 
 
 def read_levels(table: Table, position: int, levels: Levels) -> Ints:

@@ -15,7 +15,7 @@ from gpsserve.model.records import Records, score_columns
 from gpsserve.tables import arrow
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
-from gpsserve.tables.records import observed_column, read_records
+from gpsserve.tables.records import observed_column, read_records, score_records
 from gpsserve.tables.table import FileTable, Table
 from gpsserve.tables.tally import Tally
 from gpsserve.tables.writing.output import Writer
@@ -37,13 +37,13 @@ def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, requ
         if number == 0:
             target = _observed(block, model, request)
             kept = _kept_positions(block, request.keep, target)
-            tally.notes += block.notes
+        tally.notes += [note for note in block.notes if note not in tally.notes]
         blanked = without_codes(block, model.missing_codes) if request.where else block
         rows = np.flatnonzero(matching_rows(blanked, request.where, keep_case=keep_case))
         table = block if len(rows) == block.row_count else block.only(rows)
         records = read_records(table, model, target)
         weights = _weights(table, request.weight, model, records)
-        scores = model.score(records)
+        scores = score_records(table, model, records)
         case_ids = rows + tally.records + tally.passed_over + 1
         reasons = model.explain(records, scores, request.explain)
         columns = score_columns(model.target, scores, records.observed, reasons)
@@ -96,6 +96,8 @@ def _tells_case_apart(model: Model) -> bool:
 def _kept_positions(table: Table, keep: Sequence[str] | None, target: str | None) -> list[int]:
     if keep is not None:
         return list(dict.fromkeys(table.columns.require(keep)))
+    if table.sparse_numbers([]) is not None:
+        raise OptionError(f"--keep-all would write every 0 of {table.source}. Name the columns with --id.")
     observed = None if target is None else table.columns.find(target)  # it is among the score columns
     return [position for position in range(len(table.names)) if position != observed]
 

@@ -10,7 +10,7 @@ from gpsserve.model.inputs import Target
 from gpsserve.model.model import Model
 from gpsserve.model.reasons import Reasons
 from gpsserve.model.records import Scores, score_columns
-from gpsserve.tables.records import observed_column, read_records
+from gpsserve.tables.records import observed_column, read_records, score_records
 from gpsserve.tables.table import Table
 
 
@@ -18,7 +18,7 @@ def score_table(table: Table, model: Model, *, target: str | None = None, explai
     """`target` names the observed column where it is not named as in training."""
     column = target or observed_column(table, model.target, [item.name for item in model.inputs])
     records = read_records(table, model, column)
-    scores = model.score(records)
+    scores = score_records(table, model, records)
     reasons = model.explain(records, scores, explain)
     return score_frame(model.target, scores, records.observed, table.index, reasons)
 

@@ -20,11 +20,15 @@ def open_table(
     encoding: str | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
+    first_index: int | str | None = None,
     matrix_names: Sequence[str] | None = None,
 ) -> Table:
-    """Open a file, a frame or a matrix. `encoding`, `decimal` and `sheet` describe a file."""
+    """Open a file, a frame or a matrix. `encoding`, `decimal`, `sheet` and `first_index` describe a file.
+
+    `matrix_names` are the columns of training, for data that does not name its own.
+    """
     if isinstance(data, str | os.PathLike):
-        return read_file(data, encoding, decimal, sheet)
+        return read_file(data, encoding, decimal, sheet, first_index, matrix_names)
     if _is_pandas(data, "DataFrame"):
         return _frame_table(data, "the frame")
     if _is_arrow(data) and hasattr(data, "schema"):

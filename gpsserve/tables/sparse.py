@@ -19,7 +19,7 @@ Matrix = Any  # a scipy.sparse.csr_array with sorted indices and no duplicates
 def canonical(matrix: Any, source: str) -> Matrix:
     """Sum duplicates and sort indices, in a copy if there is need. Stored zeros stay."""
     if matrix.dtype.kind not in "fiub":
-        raise DataError(f"There are complex numbers in {source}. Give real ones.")
+        raise DataError(f"The values in {source} are {matrix.dtype.name}. Give real numbers.")
     if matrix.ndim != 2:
         raise DataError(f"The shape of {source} is {matrix.shape}. Give it a row for each record.")
     rows = sparse.csr_array(matrix)

@@ -40,13 +40,14 @@ class Table(ABC):
     decimal: Mark = "point"  # how text spells a number
     index: Any = None  # a frame's own, which its scores keep
     notes: Sequence[str] = ()  # sentences on what the reader skipped
+    advice: str = ""  # for a user who names a column that is not there
     missing_codes: MissingCodes = NO_CODES
     # What a sparse file holds beside its matrix, such as qid. Training offers these only if they are named.
     not_predictors: Sequence[int] = ()
 
     @cached_property
     def columns(self) -> ColumnNames:
-        return ColumnNames(self.names, self.source)
+        return ColumnNames(self.names, self.source, self.advice)
 
     def parsing(self, codes: MissingCodes) -> Self:
         """Give a twin that reads these as missing where it turns text into numbers. See `without_codes`."""

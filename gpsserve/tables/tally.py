@@ -10,6 +10,7 @@ from gpsserve.metrics.catalog import Fit, Sample
 from gpsserve.model.inputs import MISSING, UNSEEN, Input
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records, Scores
+from gpsserve.model.sparse import missing_counts
 
 _RANK_BITS = 20
 
@@ -86,7 +87,7 @@ class Tally:
     def add(self, model: Model, records: Records, scores: Scores, weights: Floats) -> None:
         self.records += len(scores.response)
         self.unscored += int(np.isnan(scores.response).sum())
-        missing = np.concatenate([np.isnan(records.numbers), records.levels == MISSING]).sum(axis=1)
+        missing = np.concatenate([missing_counts(records.numbers), (records.levels == MISSING).sum(axis=1)])
         inputs: list[Input] = [*model.numbers, *model.categories]
         for row in np.flatnonzero(missing).tolist():
             if inputs[row].fill is not None:

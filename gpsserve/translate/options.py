@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from gpsserve.errors import OptionError, listed, quoted
+from gpsserve.model.names import from_list
 
 LANGUAGES = ("sas", "c", "java", "pmml", "sql")
 
@@ -42,7 +43,7 @@ class Options:
 
     @property
     def id_columns(self) -> list[str]:
-        names = [name.strip() for name in self.id.split(",")] if isinstance(self.id, str) else self.id or ()
+        names = from_list(self.id, keep_blanks=True) if isinstance(self.id, str) else self.id or ()
         if not all(names):
             raise OptionError("--id has an empty name. List the columns as A,B.")
         return list(dict.fromkeys(names))

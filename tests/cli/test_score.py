@@ -264,3 +264,10 @@ def test_a_terminal_gets_a_progress_bar():
     os.close(screen), os.close(terminal)
     assert "Scoring" in shown
     assert "40 records" in shown.partition("Scored")[0]
+
+
+def test_an_id_with_a_comma_goes_in_double_quotes():
+    prepare(count=2, extra={"Last, First": ["a", "b"], "key": ["c", "d"]})
+    assert list(columns_of(score("--id", '"Last, First", key').out))[1:3] == ["Last, First", "key"]
+    query = run_command("translate", "m.grv", "--to", "sql", "--id", '"Last, First"', "--id", "key").out
+    assert '"Last, First"' in query and '"key"' in query

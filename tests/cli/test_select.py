@@ -85,3 +85,10 @@ def test_mistakes(groves, tmp_path):
         outcome = run_command("select", *arguments)
         assert (outcome.status, output.exists()) == (2, False)
         assert cause in outcome.err
+
+
+def test_a_grove_does_not_go_to_standard_output(groves, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    outcome = run_command("select", groves / "boston.grv", "-o", "-")
+    assert (outcome.status, outcome.out) == (2, "") and "standard output" in outcome.err
+    assert not list(tmp_path.iterdir())

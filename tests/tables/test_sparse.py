@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -78,3 +79,15 @@ def test_other_sparse_data_is_refused(matrix, message):
 
 def test_a_sparse_column_can_be_a_target():
     assert vector_table(sparse.csr_array([[0.0], [2]]), "y").numbers([0]).tolist() == [[0, 2]]
+
+
+@pytest.mark.parametrize("form", ["frame", "a.csv", "a.parquet"])
+def test_every_table_takes_positions_as_an_array(form, tmp_path):
+    frame = pd.DataFrame({"a": [1.0, 2], "b": ["x", "y"], "c": ["3", "4"]})
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    frame.to_parquet(tmp_path / "a.parquet")
+    table = open_table(frame if form == "frame" else tmp_path / form)
+    for each in (table, hiding(table, np.array([False, True]))):
+        assert each.kinds(np.arange(3)) == each.kinds(range(3)) == each.kinds([0, 1, 2])
+        assert each.numbers(np.array([2, 0]))[:, 0].tolist() == [3, 1]
+        assert each.sparse_numbers(np.array([0])) is None

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from gpsserve.errors import DataError, quoted
 from gpsserve.limits import MOST_COLUMNS_IN_A_CALL
-from gpsserve.model.model import Model
 from gpsserve.model.names import ColumnNames
 from gpsserve.serving.core.faults import OverLimit
 
@@ -21,9 +20,8 @@ class Layout(NamedTuple):
 
 
 class Layouts:
-    def __init__(self, model: Model) -> None:
-        self._inputs = [item.name for item in model.numbers] + [item.name for item in model.categories]
-        self._target = model.target.name
+    def __init__(self, inputs: list[str], target: str) -> None:
+        self._inputs, self._target = inputs, target
         self._kept: dict[tuple[str, tuple[str, ...]], Layout | str] = {}
 
     def find(self, names: tuple[str, ...], source: str) -> Layout:
@@ -40,11 +38,7 @@ class Layouts:
 
     def _match(self, names: tuple[str, ...], source: str) -> Layout | str:
         """Give the layout, or the reason that there is none."""
-        if len(names) > MOST_COLUMNS_IN_A_CALL:
-            raise OverLimit(
-                f"There are {len(names):,} columns in {source}, and the limit is {MOST_COLUMNS_IN_A_CALL:,}. "
-                "Send only the model's inputs."
-            )
+        check_column_count(len(names), source)
         if len(set(names)) < len(names):
             repeated = Counter(names).most_common(1)[0][0]
             return f"There are two columns named {quoted(repeated)} in {source}. Send only one."
@@ -57,3 +51,11 @@ class Layouts:
         if target is not None and target not in positions:
             positions.append(target)
         return Layout(positions, [names[position] for position in positions])
+
+
+def check_column_count(count: int, source: str) -> None:
+    if count > MOST_COLUMNS_IN_A_CALL:
+        raise OverLimit(
+            f"There are {count:,} columns in {source}, and the limit is {MOST_COLUMNS_IN_A_CALL:,}. "
+            "Send only the model's inputs."
+        )

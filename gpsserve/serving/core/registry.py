@@ -38,7 +38,7 @@ class ServedGrove:
 
 
 def _select(name: str, grove: Grove, counts: Counts, choice: Choice) -> Scorer:
-    return Scorer(name, select(grove, Selector(**dict(choice))).model(), counts)
+    return Scorer(name, select(grove, Selector(**dict(choice))).model(), counts, grove.preparation.predictors)
 
 
 class Registry:

@@ -2,22 +2,25 @@
 
 import math
 from array import array
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import numpy as np
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import DataError
 from gpsserve.limits import MOST_REASON_BYTES_IN_A_CALL, MOST_RECORDS_IN_A_CALL
 from gpsserve.model.inputs import MISSING
 from gpsserve.model.model import Model
-from gpsserve.model.reasons import NO_REASON, Reasons
-from gpsserve.model.records import Records, Scores
+from gpsserve.model.records import Records
+from gpsserve.model.sparse import SparseNumbers, missing_counts
+from gpsserve.model.sums import Overflow
 from gpsserve.model.values import Value
 from gpsserve.serving.core.counts import Counts
 from gpsserve.serving.core.faults import OverLimit
 from gpsserve.serving.core.layouts import Layouts
+from gpsserve.serving.core.scored import Scored, note_error, spread, without
 from gpsserve.serving.core.values import (
     DOUBLES,
     Column,
@@ -31,31 +34,25 @@ from gpsserve.serving.core.values import (
 
 Row = TypeVar("Row", bound=Iterable[str])
 
-# Past this many errors in a call, messages are cut short, so that a reply cannot dwarf its request.
-_FULL_ERRORS = 100
-_SHORT_ERROR = 200
 _REASON_BYTES = 16  # in a reply, apart from any name
 
 
-class Scored(NamedTuple):
-    scores: Scores
-    observed: Floats | None
-    errors: dict[int, str]  # by record, counted from 0
-    reasons: Reasons | None
-
-
 class Scorer:
-    def __init__(self, grove: str, model: Model, counts: Counts) -> None:
+    def __init__(self, grove: str, model: Model, counts: Counts, predictors: Sequence[str] = ()) -> None:
         self.grove = grove
         self.model = model
+        self.predictors = predictors  # all that training was offered
         self.fingerprint = model.fingerprint
         # For the protocols: what they work out once for each model.
         self.kept: dict[str, Any] = {}
         self._counts = counts
-        self._layouts = Layouts(model)
-        self._number_readers = [number_reader(item.name, model.missing_codes) for item in model.numbers]
-        self._level_readers = [level_reader(item.levels, model.missing_codes) for item in model.categories]
-        self._target_reader = target_reader(model.target, model.missing_codes)
+        self._layouts = Layouts(
+            [item.name for item in model.numbers] + [item.name for item in model.categories],
+            model.target.name,
+        )
+        self.number_readers = [number_reader(item.name, model.missing_codes) for item in model.numbers]
+        self.level_readers = [level_reader(item.levels, model.missing_codes) for item in model.categories]
+        self.target_reader = target_reader(model.target, model.missing_codes)
         self._filled_numbers = np.array([item.fill is not None for item in model.numbers], bool)
         self._filled_levels = np.array([item.fill is not None for item in model.categories], bool)
 
@@ -75,7 +72,7 @@ class Scorer:
         self, rows: Iterable[Row], pick: Callable[[Row, list[str]], list[Any]], explain: int = 0
     ) -> Scored:
         """Score the good records only. A row yields its names, and `pick` gives the values of some."""
-        number_count, input_count = len(self._number_readers), len(self.model.inputs)
+        number_count, input_count = len(self.number_readers), len(self.model.inputs)
         numbers, levels = (
             array("d"),
             array("i"),
@@ -89,22 +86,22 @@ class Scorer:
                 own_numbers = values[:number_count]
                 if not _all_finite(own_numbers):
                     has_gaps = True
-                    own_numbers = _read_each(self._number_readers, own_numbers)
-                observed.append(self._target_reader(values[-1]) if len(values) > input_count else math.nan)
+                    own_numbers = _read_each(self.number_readers, own_numbers)
+                observed.append(self.target_reader(values[-1]) if len(values) > input_count else math.nan)
             except DataError as error:
-                errors[record] = str(error)[: None if len(errors) < _FULL_ERRORS else _SHORT_ERROR]
+                note_error(errors, record, error)
                 continue
             has_target |= len(values) > input_count
             numbers.fromlist(own_numbers)
-            if self._level_readers:
-                levels.fromlist(_read_each(self._level_readers, values[number_count:input_count]))
+            if self.level_readers:
+                levels.fromlist(_read_each(self.level_readers, values[number_count:input_count]))
         count = len(observed)
         records = Records(
             np.ndarray((number_count, count), np.float64, numbers, order="F"),
             np.ndarray((input_count - number_count, count), np.intc, levels, order="F"),
             np.array(observed, np.float64) if has_target else None,
         )
-        return self._score(records, errors, has_gaps, explain)
+        return self.score_good(records, errors, has_gaps, explain)
 
     def score_columns(
         self, names: tuple[str, ...], count: int, column_at: Callable[[int], Column | bytes], explain: int = 0
@@ -115,68 +112,69 @@ class Scorer:
         """
         check_record_count(count)
         columns = [column_at(position) for position in self._layouts.find(names, "the request").positions]
-        number_count, input_count = len(self._number_readers), len(self.model.inputs)
+        number_count = len(self.number_readers)
         errors: dict[int, str] = {}
         rows = [
             column if isinstance(column, bytes) else _packed(column, read, errors)
-            for read, column in zip(self._number_readers, columns, strict=False)
+            for read, column in zip(self.number_readers, columns, strict=False)
         ]
         # Joined as bytes: NumPy would let go of the interpreter for each row, and other threads would wake.
         numbers = np.frombuffer(bytearray().join(rows), DOUBLES).reshape(number_count, count)
-        has_gaps = not math.isfinite(np.add.reduce(numbers, axis=None))
+        has_gaps = int(np.count_nonzero(np.isfinite(numbers))) < numbers.size
         if has_gaps:
             for row in np.flatnonzero(np.isinf(numbers).any(axis=1)).tolist():
-                numbers[row] = read_column(Column(numbers[row]), self._number_readers[row], errors)
-        levels = np.empty((input_count - number_count, count), np.int32)
-        for row, read in enumerate(self._level_readers):
-            levels[row] = read_column(as_column(columns[number_count + row]), read, errors)
-        observed = self._read_target(as_column(columns[-1]), errors) if len(columns) > input_count else None
-        records = Records(numbers, levels, observed)
-        if errors:
-            return self._score_around(records, errors, explain)
-        return self._score(records, errors, has_gaps, explain)
+                numbers[row] = read_column(Column(numbers[row]), self.number_readers[row], errors)
+        levels, observed = self.read_others(columns[number_count:], count, errors)
+        return self.score_all(Records(numbers, levels, observed), errors, has_gaps, explain)
+
+    def read_others(
+        self, columns: list[Column | bytes], count: int, errors: dict[int, str]
+    ) -> tuple[Ints, Floats | None]:
+        """Read the categories, and the target if it follows them."""
+        levels = np.empty((len(self.level_readers), count), np.int32)
+        for row, read in enumerate(self.level_readers):
+            levels[row] = read_column(as_column(columns[row]), read, errors)
+        has_target = len(columns) > len(levels)
+        return levels, self._read_target(as_column(columns[-1]), errors) if has_target else None
 
     def _read_target(self, column: Column, errors: dict[int, str]) -> Floats:
         values = column.values
         is_plain = not self.model.target.classes and column.codes is None and isinstance(values, np.ndarray)
         if is_plain and not np.isinf(numbers := np.asarray(values, np.float64)).any():
             return self.model.missing_codes.blanked_numbers(numbers)
-        return read_column(column, self._target_reader, errors)
+        return read_column(column, self.target_reader, errors)
 
-    def _score_around(self, records: Records, errors: dict[int, str], explain: int) -> Scored:
-        good = np.ones(records.numbers.shape[1], bool)
-        good[list(errors)] = False
-
-        def spread(values: Any, absent: int = 0) -> Any:
-            if values is None:
-                return None
-            full = np.full(
-                (*values.shape[:-1], len(good)), np.nan if values.dtype.kind == "f" else absent, values.dtype
-            )
-            full[..., good] = values
-            return full
-
-        observed = None if records.observed is None else records.observed[good]
-        scored = self._score(
-            Records(records.numbers[:, good], records.levels[:, good], observed), errors, True, explain
+    def score_all(self, records: Records, errors: dict[int, str], has_gaps: bool, explain: int) -> Scored:
+        """Take and give an entry for every record, also for those in `errors`."""
+        count = records.numbers.shape[1]
+        scored = self.score_good(
+            without(records, list(errors)) if errors else records, errors, has_gaps, explain
         )
-        if reasons := scored.reasons:
-            reasons = Reasons(reasons.names, *(spread(values, NO_REASON) for values in reasons[1:]))
-        return Scored(
-            Scores(*map(spread, scored.scores)), spread(observed), dict(sorted(errors.items())), reasons
-        )
+        return spread(scored, count) if scored.errors else scored
 
-    def _score(self, records: Records, errors: dict[int, str], has_gaps: bool, explain: int) -> Scored:
-        if self.model.missing_codes.numbers:  # finite numbers have skipped their readers
-            records = records._replace(numbers=self.model.missing_codes.blanked_numbers(records.numbers))
+    def score_good(self, records: Records, errors: dict[int, str], has_gaps: bool, explain: int) -> Scored:
+        """Take and give entries only for the records that are not in `errors`, which can grow."""
+        if (codes := self.model.missing_codes).numbers:  # finite numbers have skipped their readers
+            if isinstance(numbers := records.numbers, SparseNumbers):
+                records = records._replace(
+                    numbers=replace(numbers, values=codes.blanked_numbers(numbers.values))
+                )
+            else:
+                records = records._replace(numbers=codes.blanked_numbers(numbers))
             has_gaps = True
-        scores = self.model.score(records)
+        try:
+            scores = self.model.score(records)
+        except Overflow as overflow:
+            good = np.delete(np.arange(records.numbers.shape[1] + len(errors)), list(errors))
+            errors |= {good.item(at): overflow.message(at, "this record") for at in overflow.culprits}
+            records = without(records, list(overflow.culprits))
+            scores = self.model.score(records)
         add, grove = self._counts.add, self.grove
         add(("records", grove), len(scores.response))
         if errors:
             add(("record_errors", grove), len(errors))
         if has_gaps:
-            add(("filled", grove), int(np.count_nonzero(np.isnan(records.numbers[self._filled_numbers]))))
+            add(("filled", grove), int(missing_counts(records.numbers)[self._filled_numbers].sum()))
         if scores.unseen is not None and records.levels.min(initial=0) < 0:
             add(("filled", grove), int(np.count_nonzero(records.levels[self._filled_levels] == MISSING)))
             add(("unseen", grove), int(scores.unseen.sum()))

@@ -9,6 +9,7 @@ from gpsserve.model.model import Model, Origin
 from gpsserve.serving.core.registry import ServedGrove
 from gpsserve.serving.core.scorer import Scorer
 from gpsserve.serving.protocols.messages import v1
+from gpsserve.serving.protocols.sparse import predictor_fields
 
 
 def model_id(scorer: Scorer) -> Any:
@@ -47,7 +48,7 @@ def description(served: ServedGrove, scorer: Scorer) -> Any:
             for item in model.inputs
         ],
         classes=_levels_message(model.target.classes) if model.target.classes else None,
-        predictors=served.grove.preparation.predictors,
+        **predictor_fields(scorer.predictors),
         missing_codes=v1.MissingCodes(**asdict(model.missing_codes)) if model.missing_codes else None,
     )
 

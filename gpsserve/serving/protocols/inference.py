@@ -13,7 +13,8 @@ from gpsserve.model.reasons import checked_explain
 from gpsserve.model.records import Records, score_columns
 from gpsserve.serving.core.faults import NotFound, OtherFingerprint
 from gpsserve.serving.core.registry import Choice, Registry
-from gpsserve.serving.core.scorer import Scored, Scorer
+from gpsserve.serving.core.scored import Scored
+from gpsserve.serving.core.scorer import Scorer
 from gpsserve.serving.protocols.calls import Context, Method
 from gpsserve.serving.protocols.health import Health
 from gpsserve.serving.protocols.messages import inference

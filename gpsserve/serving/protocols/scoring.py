@@ -10,12 +10,14 @@ from gpsserve.errors import DataError, quoted
 from gpsserve.model.values import Value
 from gpsserve.serving.core.faults import Abandoned
 from gpsserve.serving.core.registry import Choice, Registry
-from gpsserve.serving.core.scorer import Scored, Scorer, check_record_count
+from gpsserve.serving.core.scored import Scored
+from gpsserve.serving.core.scorer import Scorer, check_record_count
 from gpsserve.serving.core.values import DOUBLES, Column
 from gpsserve.serving.protocols.calls import Answer, Context, Method
 from gpsserve.serving.protocols.descriptions import description, grove_summary, model_id
 from gpsserve.serving.protocols.messages import encoded_field, v1
 from gpsserve.serving.protocols.reasons import add_reasons, encoded_reasons
+from gpsserve.serving.protocols.sparse import read_sparse, sparse_scorer
 
 _REPLY_FIELDS = {field.name: field.number for field in v1.ScoreColumnsReply.DESCRIPTOR.fields}
 _RECORDS_BETWEEN_DEADLINE_CHECKS = 32
@@ -41,7 +43,7 @@ class ScoringService:
         check_record_count(count)
         if explain := request.explain:
             scorer.check_reasons(count, explain, named=True)
-        scored = scorer.score_rows(
+        scored = (sparse_scorer(scorer) if request.sparse else scorer).score_rows(
             [records[0].fields] if count == 1 else _rows(records, context), _pick, explain
         )
         return _encoded_model(scorer) + _records_reply(scorer, scored, count).SerializeToString()
@@ -69,7 +71,10 @@ class ScoringService:
 
     def _describe_grove(self, request: Any, context: Context) -> bytes:
         served = self._registry.find(request.grove)
-        return description(served, served.scorer(_choice(request), request.fingerprint)).SerializeToString()
+        scorer = served.scorer(_choice(request), request.fingerprint)
+        if "description" not in scorer.kept:
+            scorer.kept["description"] = description(served, scorer).SerializeToString()
+        return scorer.kept["description"]
 
 
 def _choice(request: Any) -> Choice:
@@ -138,15 +143,22 @@ def _records_reply(scorer: Scorer, scored: Scored, count: int) -> Any:
 
 def _answer_columns(scorer: Scorer, request: Any) -> bytes:
     columns = request.columns[:]
-    if request.HasField("record_count") or not columns:
+    sparse = read_sparse(request) if request.HasField("sparse") else None
+    if sparse is not None:
+        count = len(sparse.counts)
+    elif request.HasField("record_count") or not columns:
         count = request.record_count
     else:
         count = len(columns[0].codes or columns[0].numbers or columns[0].texts)
     names = tuple([column.name for column in columns])
     if explain := request.explain:
         scorer.check_reasons(count, explain, named=False)
-    scores, observed, errors, reasons = scorer.score_columns(
-        names, count, lambda at: _column(columns[at], count), explain
+    scores, observed, errors, reasons = (
+        scorer.score_columns(names, count, lambda at: _column(columns[at], count), explain)
+        if sparse is None
+        else sparse_scorer(scorer).score_columns(
+            sparse, names, lambda at: _column(columns[at], count), explain
+        )
     )
     parts = [_encoded_model(scorer)]
     for name, values in (

@@ -10,6 +10,7 @@ from gpsserve.arrays import Bools, Floats
 from gpsserve.model.evaluation import TermEvaluator
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records, score_columns
+from gpsserve.model.sparse import as_dense
 from gpsserve.translate.running.records import Columns, as_records, record_count
 
 TOLERANCE = 1e-12
@@ -81,13 +82,9 @@ def _sum_of_sizes(model: Model, records: Records) -> Floats:
     evaluator = TermEvaluator(model.inputs, model.terms)
     sizes = np.abs(np.array(model.coefficients))
     block = max(1, _BLOCK_VALUES // (len(sizes) + 1))
+    numbers, levels = as_dense(records.numbers), records.levels
     sums = [
-        sizes
-        @ abs(
-            evaluator.evaluate(
-                records.numbers[:, start : start + block], records.levels[:, start : start + block]
-            )
-        )
-        for start in range(0, records.numbers.shape[1], block)
+        sizes @ abs(evaluator.evaluate(numbers[:, start : start + block], levels[:, start : start + block]))
+        for start in range(0, numbers.shape[1], block)
     ]
     return abs(model.constant) + np.concatenate(sums)

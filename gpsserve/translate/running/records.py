@@ -12,9 +12,10 @@ from gpsserve.model.inputs import MISSING, UNSEEN, CategoryInput, Levels, Number
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records
+from gpsserve.model.sparse import as_dense, of_records
 from gpsserve.model.terms import Comparison, Hinge, NumberValue
 from gpsserve.model.values import Value, level_number, level_text
-from gpsserve.tables.records import observed_column, read_records
+from gpsserve.tables.records import observed_column, read_records, score_records
 from gpsserve.tables.table import Table
 
 # Values by column, for the inputs and the target. None is missing, and text is only in text categories.
@@ -75,9 +76,10 @@ def table_columns(table: Table, model: Model, most: int) -> Columns:
     """Read a spread of rows as `score` does, but keep each level as typed. An absent target is missing."""
     target, rows = model.target, spread(table.row_count, most)
     records = read_records(table, model, observed_column(table, target, [item.name for item in model.inputs]))
+    score_records(table, model, records)  # which refuses a record that is too large
+    numbers = as_dense(of_records(records.numbers, np.array(rows, np.intp)))
     columns: Columns = {
-        item.name: _with_none(values[rows].tolist())
-        for item, values in zip(model.numbers, records.numbers, strict=True)
+        item.name: _with_none(values.tolist()) for item, values in zip(model.numbers, numbers, strict=True)
     }
     positions = table.columns.require([item.name for item in model.categories])
     for item, position in zip(model.categories, positions, strict=True):
