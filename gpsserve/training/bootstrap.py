@@ -7,7 +7,7 @@ import numpy as np
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.paths import Bootstrap, Coefficients
-from gpsserve.training.marks import in_order_of_appearance
+from gpsserve.training.preparation.marks import in_order_of_appearance
 from gpsserve.training.matrices.standardizing import spreads_from
 from gpsserve.training.partition import Partition
 from gpsserve.training.problem import CYCLES_AT_A_TIME, Problem

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import OptionError, quoted
-from gpsserve.training.design import Design
+from gpsserve.training.preparation.design import Design
 from gpsserve.training.methods.gps import UNPENALIZED
 from gpsserve.training.options import Options
 from gpsserve.training.problem import Problem

@@ -10,8 +10,8 @@ import numpy as np
 from gpsserve.arrays import Floats
 from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.families.family import Family
-from gpsserve.training.dataset import Dataset
-from gpsserve.training.design import Design, too_large
+from gpsserve.training.preparation.dataset import Dataset
+from gpsserve.training.preparation.design import Design, too_large
 from gpsserve.training.matrices.dense import DenseMatrix
 from gpsserve.training.matrices.standardizing import Scaling, Standardizer
 from gpsserve.training.options import Options

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpsserve.model.names import as_list
 from gpsserve.model.values import spell_number
-from gpsserve.training.dataset import Dataset
+from gpsserve.training.preparation.dataset import Dataset
 from gpsserve.training.options import Options, flag_name
 from gpsserve.training.sources import name_of
 

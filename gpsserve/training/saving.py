@@ -7,7 +7,7 @@ import numpy as np
 from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.grove import Grove
 from gpsserve.grove.paths import Coefficients
-from gpsserve.training.design import Design
+from gpsserve.training.preparation.design import Design
 from gpsserve.training.kernels import kernel
 from gpsserve.training.problem import Problem
 

@@ -12,8 +12,8 @@ from gpsserve.grove.grove import Grove, Preparation
 from gpsserve.grove.paths import BLEND, Coefficients, path_name
 from gpsserve.grove.subsets import notable_paths
 from gpsserve.training import bootstrap
-from gpsserve.training.dataset import Dataset, read_dataset
-from gpsserve.training.design import Design
+from gpsserve.training.preparation.dataset import Dataset, read_dataset
+from gpsserve.training.preparation.design import Design
 from gpsserve.training.draft import Draft, mean_model
 from gpsserve.training.kernels import on_compiling
 from gpsserve.training.measuring.measurer import Measurer

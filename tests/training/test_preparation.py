@@ -6,8 +6,8 @@ import pytest
 
 import gpsserve
 from gpsserve import DataError
-from gpsserve.training.partition import wichmann_hill
-from gpsserve.training.quantiles import quantiles
+from gpsserve.training.preparation.dealing import wichmann_hill
+from gpsserve.training.preparation.quantiles import quantiles
 from tests.support.data import boston, credit
 
 

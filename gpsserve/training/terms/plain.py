@@ -9,11 +9,11 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import OptionError, listed, quoted
 from gpsserve.model.inputs import MISSING, CategoryInput, Input, Level, Levels, NumberInput
 from gpsserve.model.terms import Comparison, LevelIn, NumberValue, Term
-from gpsserve.training.columns import name_order
-from gpsserve.training.dataset import Dataset
-from gpsserve.training.levels import learn_levels
+from gpsserve.training.preparation.columns import name_order
+from gpsserve.training.preparation.dataset import Dataset
+from gpsserve.training.preparation.levels import learn_levels
 from gpsserve.training.options import Options
-from gpsserve.training.quantiles import quantiles
+from gpsserve.training.preparation.quantiles import quantiles
 
 _FLAG_FROM_ROWS = 20
 _MISSING_LEVEL = Level("(missing)", ())

@@ -8,7 +8,7 @@ import numpy as np
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import DataError, OptionError
 from gpsserve.limits import MOST_FOLDS
-from gpsserve.training.marks import HOLDOUT, LEARN, TEST, Marks, in_order_of_appearance
+from gpsserve.training.preparation.marks import HOLDOUT, LEARN, TEST, Marks, in_order_of_appearance
 from gpsserve.training.option_checks import testing_choices
 from gpsserve.training.options import DEFAULT_FOLDS, LEAVE_ONE_OUT, Options
 

@@ -9,11 +9,11 @@ from gpsserve.errors import DataError, OptionError, listed, quoted
 from gpsserve.model.evaluation import TermEvaluator
 from gpsserve.model.inputs import Input, NumberInput
 from gpsserve.model.terms import Comparison, NumberValue, Term
-from gpsserve.training.dataset import Dataset
+from gpsserve.training.preparation.dataset import Dataset
 from gpsserve.training.matrices.standardizing import Scaling, Standardizer, gather
 from gpsserve.training.options import Options
 from gpsserve.training.partition import Partition
-from gpsserve.training.quantiles import quantiles
+from gpsserve.training.preparation.quantiles import quantiles
 from gpsserve.training.terms.plain import propose_plain_terms
 from gpsserve.training.threads import Threads, spans
 

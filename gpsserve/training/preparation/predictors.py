@@ -11,10 +11,10 @@ from gpsserve.model.inputs import MISSING
 from gpsserve.model.values import level_text
 from gpsserve.tables.hidden_rows import hiding
 from gpsserve.tables.table import Table
-from gpsserve.training.columns import Column, name_order
-from gpsserve.training.levels import learn_levels
+from gpsserve.training.preparation.columns import Column, name_order
+from gpsserve.training.preparation.levels import learn_levels
 from gpsserve.training.options import Options
-from gpsserve.training.patterns import ColumnLists
+from gpsserve.training.preparation.patterns import ColumnLists
 
 # Text with this many values, and this many for each row that has one, is a name or an ID.
 _ID_VALUES = 5

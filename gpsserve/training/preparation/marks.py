@@ -7,7 +7,7 @@ import numpy as np
 from gpsserve.arrays import Bools, Ints
 from gpsserve.errors import DataError, quoted
 from gpsserve.model.values import level_number, level_text
-from gpsserve.training.columns import Column
+from gpsserve.training.preparation.columns import Column
 
 LEARN, TEST, HOLDOUT = range(3)
 _UNKNOWN = -1

@@ -14,14 +14,14 @@ from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
 from gpsserve.tables.hidden_rows import hiding
 from gpsserve.tables.table import Table
-from gpsserve.training.columns import Column
-from gpsserve.training.marks import LEARN, TEST, Marks, read_marks
+from gpsserve.training.preparation.columns import Column
+from gpsserve.training.preparation.marks import LEARN, TEST, Marks, read_marks
 from gpsserve.training.option_checks import check_against_family
 from gpsserve.training.options import Options
-from gpsserve.training.predictors import Predictors, read_predictors
-from gpsserve.training.roles import role_columns
-from gpsserve.training.stacked import StackedTable
-from gpsserve.training.target import read_outcome, read_weights
+from gpsserve.training.preparation.predictors import Predictors, read_predictors
+from gpsserve.training.preparation.roles import role_columns
+from gpsserve.training.preparation.stacked import StackedTable
+from gpsserve.training.preparation.target import read_outcome, read_weights
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from gpsserve.limits import MOST_LEVELS
 from gpsserve.model.inputs import Level, Levels
 from gpsserve.model.values import Value, level_number, level_text, spell_number
 from gpsserve.tables.records import read_levels
-from gpsserve.training.columns import Column
+from gpsserve.training.preparation.columns import Column
 
 # A second spelling is common with this many rows and this share of its level's.
 _COMMON_ROWS = 5

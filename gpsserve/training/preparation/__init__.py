@@ -1,0 +1,1 @@
+"""From the user's table to the rows and columns that the engine takes."""
