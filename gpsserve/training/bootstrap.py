@@ -1,73 +1,97 @@
 """Bounds on coefficients: each resample is a vector of weights, and they walk in lockstep."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.paths import Bootstrap, Coefficients
-from gpsserve.training.preparation.marks import in_order_of_appearance
-from gpsserve.training.matrices.standardizing import spreads_from
+from gpsserve.training.matrices.standardizing import reciprocals, spreads_from
 from gpsserve.training.partition import Partition
 from gpsserve.training.problem import CYCLES_AT_A_TIME, Problem
+from gpsserve.training.rows import Rows
 from gpsserve.training.threads import spans
 
 # A term outside the model is listed if this share of the resamples chose it.
 _LISTED_FROM = 0.1
 # Past this, a Gram matrix for each resample costs more than passes over the rows with one shared Hessian.
 _MOST_GRAM_PRODUCTS = 500_000_000
+_UNITS_A_DRAW = 1 << 16
 
 
 def resampled_fits(
-    problem: Problem,
-    groups: Ints | None,
-    cycles: int,
-    seed: int,
-    walk: Callable[[Problem, float], list[Coefficients]],
+    problem: Problem, cycles: int, seed: int, walk: Callable[[Problem, float], list[Coefficients]]
 ) -> list[Coefficients]:
-    """`walk` gives each fit's points, and is told the share done. `groups` follow the sorted rows."""
-    rows = problem.partition.learn_rows
-    units = np.arange(rows.stop) if groups is None else in_order_of_appearance(groups[rows])
-    random = np.random.default_rng(seed)
-    fits = []
+    """`walk` gives each fit's points, and is told the share done."""
+    draws, fits = itertools.count(), []
     for batch in spans(0, cycles, CYCLES_AT_A_TIME):
-        # The first fit is the sample itself, whose Hessian the others may share.
-        repeats = np.ones((batch.stop - batch.start + 1, rows.stop), problem.matrix.dtype)
-        for counts in repeats[1:]:
-            counts[:] = _draw(random, units, problem.observed[rows], problem.weights[rows])
-        fits += walk(_with_repeats(problem, repeats), batch.start / cycles)[1:]
+        resampled = _resampled(problem, seed, draws, batch.stop - batch.start)
+        fits += walk(resampled, batch.start / cycles)[1:]
     return fits
 
 
-def _draw(random: np.random.Generator, units: Ints, observed: Floats, weights: Floats) -> Floats:
-    """Count each row's draws, scaled to keep the total weight. A constant target is drawn again."""
-    count = int(units.max()) + 1
+def _resampled(problem: Problem, seed: int, draws: Iterator[int], count: int) -> Problem:
+    """The first fit is the sample itself, whose Hessian the others may share."""
+    partition, has_intercept = problem.partition, problem.has_intercept
+    chosen = [next(draws) for _ in range(count)]
     while True:
-        draws = np.bincount(random.integers(count, size=count), minlength=count)[units]
-        if np.ptp(observed[draws > 0]):
-            return draws * (weights.sum() / (weights @ draws))
-
-
-def _with_repeats(problem: Problem, repeats: Floats) -> Problem:
-    rows = problem.partition.learn_rows
-    shares = repeats * problem.weights[rows]
-    shares /= shares.sum(axis=1, keepdims=True)
-    observed = problem.observed[rows].astype(np.float64)
-    target = problem.target_scaling._replace(means=shares @ observed, spreads=np.ones(len(shares)))
+        shards = problem.shards.derive(partial(_with_repeats, partition, seed, tuple(chosen)))
+        weights, sums, squares = shards.total(_target_sums)
+        is_constant = spreads_from(sums / weights, squares / weights, True)[1:] == 0
+        if not is_constant.any():
+            break
+        chosen = [next(draws) if again else draw for draw, again in zip(chosen, is_constant, strict=True)]
+    target = problem.target_scaling._replace(means=sums / weights, spreads=np.ones(count + 1))
     if problem.family.quadratic:
-        target = target._replace(
-            spreads=spreads_from(target.means, shares @ observed**2, problem.has_intercept)
-        )
-    spreads = spreads_from(*problem.matrix.means_and_squares(shares, rows), problem.has_intercept)
+        target = target._replace(spreads=spreads_from(target.means, squares / weights, has_intercept))
+    means, mean_squares = (total / weights[:, np.newaxis] for total in shards.total(_column_sums))
+    rulers: Floats = reciprocals(spreads_from(means, mean_squares, has_intercept)).astype(problem.dtype)
+    everywhere = np.ones((count + 1, 1), bool)
     return replace(
         problem,
-        partition=Partition(np.zeros(rows.stop, np.intp), (None,) * len(repeats), 1),
-        scaling=problem.scaling._replace(spreads=spreads),
+        partition=Partition(np.array([partition.learn_rows]), everywhere, ~everywhere, partition.units),
+        shards=shards,
+        scaling=problem.scaling._replace(rulers=rulers),
         target_scaling=target,
-        repeats=repeats,
-        uses_gram=problem.uses_gram and rows.stop * problem.matrix.column_count**2 <= _MOST_GRAM_PRODUCTS,
+        part_weights=weights[:1],
+        fit_weights=weights,
+        resampled=True,
+        uses_gram=problem.uses_gram and partition.learn_rows * problem.column_count**2 <= _MOST_GRAM_PRODUCTS,
     )
+
+
+def _with_repeats(partition: Partition, seed: int, draws: Sequence[int], shard: Rows) -> Rows:
+    """Count each row's draws. Units are drawn in runs, so that a shard draws only for those near its own."""
+    units = shard.units[: shard.bounds[partition.learn_parts]]
+    sizes = np.diff([*range(0, partition.units, _UNITS_A_DRAW), partition.units])
+    is_own = np.bincount(units // _UNITS_A_DRAW, minlength=len(sizes)) > 0
+    places = units - (np.cumsum(~is_own) * _UNITS_A_DRAW)[units // _UNITS_A_DRAW]
+    repeats = np.ones((len(draws) + 1, len(units)), shard.matrix.dtype)
+    for draw, out in zip(draws if len(units) else (), repeats[1:], strict=False):
+        totals = np.random.default_rng([seed, draw]).multinomial(partition.units, sizes / partition.units)
+        drawn = (
+            (sizes[run], np.random.default_rng([seed, draw, run + 1]).integers(sizes[run], size=totals[run]))
+            for run in np.flatnonzero(is_own).tolist()
+        )
+        out[:] = np.concatenate([np.bincount(own, minlength=size) for size, own in drawn])[places]
+    return replace(shard, bounds=np.array([0, len(units)]), repeats=repeats)
+
+
+def _weights(shard: Rows) -> Floats:
+    return cast(Floats, shard.repeats) * shard.weights[: shard.bounds[1]]
+
+
+def _target_sums(shard: Rows) -> list[Floats]:
+    weights, observed = _weights(shard), shard.observed[: shard.bounds[1]].astype(np.float64)
+    return [weights.sum(axis=1), weights @ observed, weights @ observed**2]
+
+
+def _column_sums(shard: Rows) -> tuple[Floats, Floats]:
+    return shard.matrix.sums_and_squares(_weights(shard), slice(0, int(shard.bounds[1])))
 
 
 def bounds(resamples: Sequence[Coefficients], index: int, own_terms: Ints, confidence: float) -> Bootstrap:

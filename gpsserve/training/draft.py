@@ -2,58 +2,69 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpsserve.arrays import Ints
 from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.paths import LARGEST_RESIDUALS, Coefficients, Details, Path
 from gpsserve.grove.selection import Selector, select
 from gpsserve.model.records import Scores, score_columns
-from gpsserve.training.measuring.measurer import Measurer
+from gpsserve.training.measuring.measurer import Fits, Measurer, Measures
+from gpsserve.training.measuring.passes import Job, linear_predictor
 from gpsserve.training.problem import Problem
+from gpsserve.training.rows import Rows
 from gpsserve.training.saving import in_raw_units
 
 
+class NewPath(NamedTuple):
+    name: str
+    elasticity: float | None
+    steps: int
+    fits: Fits
+
+
 class Draft:
-    def __init__(
-        self, grove: Grove, problem: Problem, measurers: dict[str, Measurer], save_folds: bool
-    ) -> None:
+    def __init__(self, grove: Grove, problem: Problem, measurer: Measurer, save_folds: bool) -> None:
         self.grove = grove
         self._problem = problem
-        self._measurers = measurers
+        self._measurer = measurer
         self._save_folds = save_folds
-        self._fits: dict[str, Sequence[Coefficients]] = {}
+        self._fits: dict[str, Fits] = {}
 
-    def add_path(self, name: str, elasticity: float | None, steps: int, fits: Sequence[Coefficients]) -> None:
-        """Measure a path, given each fit's points in the matrix's units. Its best point gets details."""
-        self._fits[name] = fits
-        measures = {sample: measurer.measure(fits) for sample, measurer in self._measurers.items()}
+    def add_paths(self, paths: Sequence[NewPath]) -> None:
+        """Measure the paths. Each one's best point gets details."""
+        for path, measures in zip(paths, self._measurer.measure([path.fits for path in paths]), strict=True):
+            self._add_path(path, measures)
+        bests = [self.best(path.name) for path in paths]
+        shares = self._measurer.error_shares(list(map(self.models, bests)), LARGEST_RESIDUALS)
+        for best, own in zip(bests, shares, strict=True):
+            self.add_details(best.path.name, {best.number: {"error_shares": own}})
+
+    def _add_path(self, new: NewPath, measures: dict[str, Measures]) -> None:
+        self._fits[new.name] = new.fits
+        own, *folds = new.fits
         path = Path(
-            name=name,
-            elasticity=elasticity,
-            steps=steps,
-            coefficients=in_raw_units(fits[0], self._problem),
+            name=new.name,
+            elasticity=new.elasticity,
+            steps=new.steps,
+            coefficients=in_raw_units(own, self._problem),
             measured={sample: measured.values for sample, measured in measures.items()},
             standard_errors=measures["test"].standard_errors if "test" in measures else {},
-            fold_models=tuple(in_raw_units(fold, self._problem) for fold in fits[1:] if self._save_folds),
+            fold_models=tuple(in_raw_units(fold, self._problem) for fold in folds if self._save_folds),
         )
         self.grove = replace(self.grove, paths=(*self.grove.paths, path))
-        best = self.best(name)
-        if len(fits) > 1:
+        if folds:
             by_fold = {
-                "size": np.array([fold.sizes for fold in fits[1:]], np.float64),
+                "size": np.array([fold.sizes for fold in folds], np.float64),
                 **measures["test"].by_fit,
             }
-            numbers = path.numbers if self._save_folds else [best.number]
+            numbers = path.numbers if self._save_folds else [self.best(new.name).number]
             self.add_details(
-                name, {n: {"folds": {k: v[:, n - 1] for k, v in by_fold.items()}} for n in numbers}
+                new.name, {n: {"folds": {k: v[:, n - 1] for k, v in by_fold.items()}} for n in numbers}
             )
-        models = self.models(best)
-        shares = {sample: m.error_shares(models, LARGEST_RESIDUALS) for sample, m in self._measurers.items()}
-        self.add_details(name, {best.number: {"error_shares": shares}})
 
     def add_details(self, name: str, by_number: dict[int, dict[str, Any]]) -> None:
         def enriched(path: Path) -> Path:
@@ -70,23 +81,27 @@ class Draft:
         """Give each fit's model at a point, in the matrix's units."""
         return [points.only(point.index) for points in self._fits[point.path.name]]
 
-    def out_of_fold(self, point: Point, table_rows: Ints) -> dict[str, NDArray[Any]]:
-        """Score each learn row with the fold that held it out. `table_rows` are the kept rows' positions."""
-        problem, target, partition = self._problem, self.grove.target, self._problem.partition
-        order = partition.order[partition.learn_rows]
-        as_read = order.argsort()
-        working = self._measurers["test"].linear_predictor(self.models(point)).astype(np.float64)
-        linear = problem.target_scaling.centre + problem.target_scaling.scale * working[as_read]
-        observed = problem.raw_observed[as_read]
+    def out_of_fold(self, point: Point) -> dict[str, NDArray[Any]]:
+        """Score each learn row with the fold that held it out."""
+        problem, target = self._problem, self.grove.target
+        found = problem.shards.map(partial(_held_out, self._measurer.job(self.models(point), "test")))
+        table_rows, folds, working, observed = map(np.concatenate, zip(*found, strict=True))
+        linear = problem.target_scaling.centre + problem.target_scaling.scale * working.astype(np.float64)
         response = problem.family.assess(linear, observed)[0]
         scores = Scores(response, response - observed, linear, response >= self.grove.cutoff, None)
         columns = score_columns(target, scores, observed)
         fold_name = "FOLD_NUMBER" if "FOLD" in map(str.upper, columns) else "FOLD"
-        return {
-            "CASEID": table_rows[order[as_read]] + 1,
-            fold_name: partition.parts[order[as_read]] + 1,
-            **columns,
-        }
+        return {"CASEID": table_rows + 1, fold_name: folds, **columns}
+
+
+def _held_out(job: Job, shard: Rows) -> list[NDArray[Any]]:
+    """Give the rows' positions in the table, their folds, their linear predictors and their targets."""
+    linear, pieces = linear_predictor(job, shard)
+    rows = np.concatenate([np.arange(0), *(np.arange(piece.start, piece.stop) for piece in pieces)])
+    folds = np.repeat([place + 1 for place, *_ in job.pieces(shard)], [p.stop - p.start for p in pieces])
+    as_read = shard.table_rows[rows].argsort(kind="stable")
+    rows = rows[as_read]
+    return [shard.table_rows[rows], folds[as_read].astype(np.intp), linear[as_read], shard.raw_observed[rows]]
 
 
 def mean_model(models: Sequence[Coefficients]) -> Coefficients:

@@ -4,87 +4,117 @@ It holds no array with an entry for each row. A round finds every walker's exact
 then lets each step on a small quadratic model of its loss in the columns that pull hardest.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
-from gpsserve.arrays import Bools, Ints
-from gpsserve.training.surface import Surface
-from gpsserve.training.threads import Threads
-from gpsserve.training.walker import Walker
+from gpsserve.arrays import Floats, Ints
+from gpsserve.training.methods.gps_round import advance
+from gpsserve.training.penalties import Penalties
+from gpsserve.training.surface import Moments, Request, Slopes, Surface
+from gpsserve.training.threads import share
+from gpsserve.training.walkers import Pace, Round, Walkers, arrive, settle
+from gpsserve.training.working_sets import WorkingSets, choose_working_sets
 
-WORKING_COLUMNS = 128
-# A model's own columns all stay in the working set while there are no more than this.
-_FEW_ACTIVE = 256
-
-# Gives a team's working set, and each walker's best pull among the other columns.
-Chooser = Callable[[Sequence[Walker]], tuple[Ints, list[float]]]
-
-
-def walk_in_lockstep(
-    teams: Sequence[Sequence[Walker]],
-    surface: Surface,
-    choose: Chooser,
-    max_correlation: float,
-    after_round: Callable[[], None],
-    threads: Threads,
-) -> None:
-    """Walk until every walker has finished. The walkers of a team share a working set and its Hessian."""
-    every_column = np.arange(len(teams[0][0].coefficients))
-
-    def conflicts_among(fit: int, columns: Ints) -> Bools:
-        covariances = surface.covariances(fit, columns)
-        spreads = np.sqrt(np.maximum(covariances.diagonal(), 0))
-        return abs(covariances) > max_correlation * np.outer(spreads, spreads)
-
-    all_conflicts = cache(lambda fit: conflicts_among(fit, every_column))
-
-    def advance(team: Sequence[Walker]) -> None:
-        moving = [walker for walker in team if not walker.finished]
-        columns, outside_pulls = choose(moving)
-        if max_correlation < 1:
-            columns = np.union1d(columns, np.flatnonzero(np.any([w.has_entered for w in moving], axis=0)))
-        curvature = surface.curvature(team[0].fit, moving[0].intercept, moving[0].coefficients, columns)
-        for walker, outside_pull in zip(moving, outside_pulls, strict=True):
-            conflicts = None
-            if max_correlation < 1:
-                is_whole = len(columns) == len(every_column)
-                conflicts = all_conflicts(walker.fit) if is_whole else conflicts_among(walker.fit, columns)
-            walker.advance(columns, curvature, outside_pull, conflicts)
-
-    while moving := [walker for team in teams for walker in team if not walker.finished]:
-        slopes = surface.slopes(
-            np.array([walker.fit for walker in moving]),
-            np.array([walker.intercept for walker in moving]),
-            np.array([walker.coefficients for walker in moving]),
-        )
-        for walker, *slope in zip(
-            moving, *(values.tolist() for values in slopes[:3]), slopes.gradients, strict=True
-        ):
-            walker.arrive(*slope)
-        after_round()
-        threads.map(advance, [team for team in teams if not all(walker.finished for walker in team)])
+# Teams are served in batches, which spread Python's costs, and batches in waves, which bound the memory.
+_VALUES_A_BATCH = 1 << 18
+_MOST_TEAMS_A_BATCH = 11
+_BATCHES_A_WAVE = 64
 
 
-def choose_all(walkers: Sequence[Walker]) -> tuple[Ints, list[float]]:
-    return np.arange(len(walkers[0].coefficients)), [0.0] * len(walkers)
+@dataclass(frozen=True)
+class Lockstep:
+    """`teams` has an array row for each team, whose walkers share a working set and its Hessian."""
 
+    walkers: Walkers
+    teams: Ints
+    surface: Surface
+    penalties: Penalties
+    pace: Pace
+    width: int  # of a walker's working set
+    is_quadratic: bool
 
-def choose_next(walkers: Sequence[Walker]) -> tuple[Ints, list[float]]:
-    """For rounds of one step, which follow the exact rule at any width."""
-    return np.unique([walker.next_column() for walker in walkers]), [0.0] * len(walkers)
+    def walk(self, after_round: Callable[[], None]) -> list[list[Floats]]:
+        """Walk until every walker has finished, and give the pieces of each one's log."""
+        states = self.walkers.states
+        logs: list[list[Floats]] = [[] for _ in states]
+        pending: list[Round] = []
+        gradients: Floats = np.empty((0, 0))
+        while len(moving := np.flatnonzero(~states["finished"])):
+            slopes = self.surface.slopes(states["fit"][moving], self.walkers.models(moving))
+            self._arrive(moving, slopes, gradients, pending, logs)
+            gradients = slopes.gradients
+            teams = self.teams[~states["finished"][self.teams].all(axis=1)]
+            sets = choose_working_sets(teams, self.walkers, gradients, self.penalties, self.pace, self.width)
+            after_round()
+            batches = list(self._batches(teams, sets))
+            pending = [
+                taken
+                for first in range(0, len(batches), _BATCHES_A_WAVE)
+                for taken in self._advance(batches[first : first + _BATCHES_A_WAVE], gradients, sets)
+            ]
+        return logs
 
+    def _arrive(
+        self,
+        moving: Ints,
+        slopes: Slopes,
+        old_gradients: Floats,
+        pending: list[Round],
+        logs: list[list[Floats]],
+    ) -> None:
+        states = self.walkers.states
+        old_places = states["place"].copy()
+        states["place"][moving] = np.arange(len(moving))
+        for taken in pending:
+            kept = settle(self.walkers, taken, slopes.losses, slopes.intercept_gradients, self.pace)
+            members, starts = taken.teams.ravel().tolist(), taken.starts.tolist()
+            for place in np.flatnonzero(kept).tolist():
+                logs[members[place]].append(taken.log[starts[place] : starts[place + 1]])
+        for walker in np.flatnonzero(states["taken_back"]).tolist():
+            slopes.gradients[states["place"][walker]] = old_gradients[old_places[walker]]
+        arrive(states, moving, slopes.losses, slopes.test_losses, slopes.intercept_gradients, self.pace)
 
-def choose_strongest(walkers: Sequence[Walker]) -> tuple[Ints, list[float]]:
-    pulls = [walker.pulls() for walker in walkers]
-    chosen = np.zeros(len(pulls[0]), bool)
-    for walker, own in zip(walkers, pulls, strict=True):
-        chosen[np.argpartition(own, -WORKING_COLUMNS)[-WORKING_COLUMNS:]] = True
-        active = walker.coefficients != 0
-        if np.count_nonzero(active) <= _FEW_ACTIVE:
-            chosen |= active
-    columns = np.flatnonzero(chosen)
-    for own in pulls:
-        own[columns] = 0
-    return columns, [float(own.max()) for own in pulls]
+    def _batches(self, teams: Ints, sets: WorkingSets) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """Give the teams, working sets and counts of each batch. They follow from the walk, not the cores."""
+        going = np.flatnonzero(~self.walkers.states["finished"][teams].all(axis=1))
+        counts = sets.counts[going].tolist()
+        most = min(_MOST_TEAMS_A_BATCH, -(-len(going) // 2))
+        first = 0
+        while first < len(going):
+            size = max(1, min(most, _VALUES_A_BATCH // max(1, *counts[first : first + most]) ** 2))
+            chosen = going[first : first + size]
+            width = max(1, *counts[first : first + size])
+            yield teams[chosen], sets.columns[chosen, :width], sets.counts[chosen]
+            first += size
+
+    def _advance(
+        self, batches: list[tuple[Ints, Ints, Ints]], gradients: Floats, sets: WorkingSets
+    ) -> list[Round]:
+        walkers, pace = self.walkers, self.pace
+        requests = [self._request(teams, columns) for teams, columns, _ in batches]
+        curvatures = covariances = self.surface.moments(requests)
+        if pace.most_correlation < 1 and not self.is_quadratic:
+            covariances = self.surface.moments([request._replace(models=None) for request in requests])
+
+        def step(task: tuple[tuple[Ints, Ints, Ints], Moments, Moments]) -> Round:
+            (teams, columns, counts), curvature, covariance = task
+            before, starts = np.empty((teams.size, columns.shape[1])), np.zeros(teams.size + 1, np.intp)
+            taken = Round(
+                teams, columns, counts, before, starts, np.empty((teams.size * pace.round_steps, 4))
+            )
+            advance(
+                taken, walkers, gradients, sets.outside_pulls, curvature, covariance, self.penalties, pace
+            )
+            return taken._replace(log=taken.log[: starts[-1]].copy())
+
+        return share(step, list(zip(batches, curvatures, covariances, strict=True)))
+
+    def _request(self, teams: Ints, columns: Ints) -> Request:
+        """A team's Hessian is taken on its first member's rows, where its first moving member stands."""
+        states = self.walkers.states
+        if self.is_quadratic:
+            return Request(states["fit"][teams[:, 0]], columns, None)
+        leaders = teams[np.arange(len(teams)), states["finished"][teams].argmin(axis=1)]
+        return Request(states["fit"][teams[:, 0]], columns, self.walkers.models(leaders))

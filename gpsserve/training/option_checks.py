@@ -10,7 +10,7 @@ from gpsserve.families.family import Family
 from gpsserve.metrics.catalog import ranking_names
 from gpsserve.model.inputs import Target
 from gpsserve.model.names import nearest
-from gpsserve.training.option_values import Uses
+from gpsserve.training.option_values import Splits, Uses
 from gpsserve.training.options import DECLARATIONS, Options, flag_name
 
 _FOLDING = ("folds", "fold_method", "fold_column")
@@ -44,6 +44,10 @@ def read_options(given: Mapping[str, Any]) -> Options:
         raise OptionError("--exact-fraction needs a share of its own, or --test-fraction.")
     if given.get("confidence") is not None and not options.bootstrap:
         raise OptionError("--confidence is for the bounds of --bootstrap. Add that, or leave it out.")
+    if isinstance(options.folds, Splits) and (options.fold_method or options.group is not None):
+        raise OptionError(
+            "--folds gives the splits themselves, so it cannot go with --fold-method or --group."
+        )
     for first, second, clash in _CONTRADICTIONS:
         if _is_set(options, first) and _is_set(options, second):
             shown = "exact_fraction" if second == "test_fraction" and not given.get(second) else second

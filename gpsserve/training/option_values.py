@@ -6,9 +6,13 @@ A reader raises ValueError with the words that complete "--option must be ...".
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from gpsserve.limits import MOST_CODE_CHARACTERS, MOST_ELASTICITIES, MOST_MISSING_CODES
+import numpy as np
+
+from gpsserve.arrays import Ints
+from gpsserve.limits import MOST_CODE_CHARACTERS, MOST_ELASTICITIES, MOST_FOLDS, MOST_MISSING_CODES
 from gpsserve.model.names import from_list
 from gpsserve.model.values import level_text
 
@@ -17,6 +21,13 @@ Reader = Callable[[Any], Any]
 
 class Uses(list[str]):
     """The texts given to one option, used several times on a command line."""
+
+
+@dataclass(frozen=True, eq=False)
+class Splits:
+    """Folds as scikit-learn gives them: the positions of each one's learn rows, and of its test rows."""
+
+    pairs: tuple[tuple[Ints, Ints], ...]
 
 
 def _as_number(value: Any) -> float:
@@ -77,6 +88,22 @@ def or_word(word: str, reader: Reader, meaning: Any) -> Reader:
             return meaning if str(value).lower() == word else reader(value)
         except ValueError as error:
             raise ValueError(f"{word}, or {error}") from None
+
+    return read
+
+
+def or_splits(reader: Reader) -> Reader:
+    def read(value: Any) -> Any:
+        if isinstance(value, str) or not isinstance(value, Iterable):
+            return reader(value)
+        pairs = [tuple(map(np.asarray, pair)) if isinstance(pair, Iterable) else () for pair in value]
+        sides = [side for pair in pairs for side in pair]
+        are_positions = all(
+            side.dtype.kind in "iu" and side.ndim == 1 and (side >= 0).all() for side in sides
+        )
+        if not (are_positions and 1 <= len(pairs) <= MOST_FOLDS and set(map(len, pairs)) == {2}):
+            raise ValueError(f"a number, or up to {MOST_FOLDS:,} pairs of learn and test positions")
+        return Splits(tuple((learn, test) for learn, test in pairs))
 
     return read
 

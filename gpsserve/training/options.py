@@ -201,10 +201,10 @@ class Options:
         "Whether levels that differ only in letter case stay apart.",
         "ignore, but ask if both spellings are common",
     )
-    folds: int | str | None = _option(
+    folds: object = _option(
         "Testing",
         "V",
-        read.or_word(LEAVE_ONE_OUT, read.whole_number(2, MOST_FOLDS), LEAVE_ONE_OUT),
+        read.or_splits(read.or_word(LEAVE_ONE_OUT, read.whole_number(2, MOST_FOLDS), LEAVE_ONE_OUT)),
         "Cross-validation folds, or loo to leave out one row at a time.",
         str(DEFAULT_FOLDS),
     )

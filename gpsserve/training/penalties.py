@@ -4,38 +4,40 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpsserve.arrays import Bools, Floats, Ints
+from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import OptionError, quoted
-from gpsserve.training.preparation.design import Design
-from gpsserve.training.methods.gps import UNPENALIZED
 from gpsserve.training.options import Options
-from gpsserve.training.problem import Problem
+from gpsserve.training.preparation.design import Design
+from gpsserve.training.problem import EXACT_COLUMNS, Problem
 
+UNPENALIZED = -1.0
 # A column with no penalty pulls this many times as hard as any other, which keeps it at its best value.
-_FORCED_ATTRACTION = 100.0
+_FORCED_STRENGTH = 100.0
+# Among many columns, one with fewer values than this is penalized as if it had this many.
+_FEW_VALUES = 10
 
 
 class ColumnRules(NamedTuple):
-    factors: Floats  # 0 forces a column in, and infinity bars it
-    signs: Floats
+    strengths: Floats  # 0 bars a column
+    girths: Floats  # UNPENALIZED forces it in
+    signs: Floats  # the only sign that its coefficient may take, or 0
+    standardized: bool
 
 
 class Penalties(NamedTuple):
-    """One fit's columns. `rulers` standardize a gradient, and the others are as in `gps`."""
+    """A column's lever is its ruler where `standardized`, and else 1. The penalty sees its gradient times
+    lever * strength, and its coefficient times girth / (lever * the target's spread)."""
 
-    units: Floats
-    attractions: Floats
-    rulers: Floats
+    rulers: Floats  # by fit: they standardize a gradient, and are 0 for a column that is constant
+    target_spreads: Floats
+    strengths: Floats
+    girths: Floats
     signs: Floats
+    standardized: bool
 
-    def barring(self, columns: Ints | Bools) -> "Penalties":
-        attractions, rulers = self.attractions.copy(), self.rulers.copy()
-        attractions[columns] = rulers[columns] = 0.0
-        return self._replace(attractions=attractions, rulers=rulers)
-
-    @property
-    def forced(self) -> Ints:
-        return np.flatnonzero((self.units == UNPENALIZED) & (self.rulers > 0))
+    def forced(self, fit: int) -> Ints:
+        columns = np.flatnonzero(self.girths == UNPENALIZED)
+        return columns[(self.rulers[fit, columns] > 0) & (self.target_spreads[fit] > 0)]
 
 
 def column_rules(design: Design, problem: Problem, options: Options) -> ColumnRules:
@@ -56,7 +58,22 @@ def column_rules(design: Design, problem: Problem, options: Options) -> ColumnRu
             f"--force puts {len(unpenalized):,} terms in every model, and --max-predictors allows "
             f"{options.max_predictors:,}."
         )
-    return ColumnRules(factors, signs)
+    girths = _girths(problem, options)
+    factors[factors == 0] = np.inf
+    strengths = 1 / np.where(girths > 0, girths, np.inf) / factors
+    strengths /= strengths.max() or 1.0
+    strengths[unpenalized], girths[unpenalized] = _FORCED_STRENGTH, UNPENALIZED
+    return ColumnRules(strengths, girths, signs, not options.no_standardize)
+
+
+def _girths(problem: Problem, options: Options) -> Floats:
+    if options.no_standardize:
+        return problem.scaling.factors
+    if problem.column_count <= EXACT_COLUMNS or options.speed == 1:
+        return np.ones(problem.column_count)
+    # Standardizing alone would let any word that two documents share fit them.
+    few = min(_FEW_VALUES, problem.partition.learn_rows / 2)
+    return np.sqrt(few / problem.filled_rows.clip(1, few))
 
 
 def _refuse_overlap(design: Design, columns: Ints, others: Ints, both: str) -> None:
@@ -66,14 +83,6 @@ def _refuse_overlap(design: Design, columns: Ints, others: Ints, both: str) -> N
         )
 
 
-def fit_penalties(problem: Problem, rules: ColumnRules, fit: int, standardize: bool) -> Penalties:
-    spreads, target_spread = problem.scaling.spreads[fit], problem.target_scaling.spreads[fit]
-    usable = (spreads > 0) & (target_spread > 0) & np.isfinite(rules.factors)
-    forced = rules.factors == 0
-    with np.errstate(divide="ignore", invalid="ignore"):  # only in columns that are then masked
-        sizes = spreads if standardize else 1 / problem.scaling.scales
-        attractions = np.where(usable & ~forced, 1 / (sizes * rules.factors), 0.0)
-        units = np.where(forced, UNPENALIZED, np.where(usable, sizes / target_spread, 0.0))
-        rulers = np.where(usable, 1 / spreads, 0.0)
-    attractions[usable & forced] = _FORCED_ATTRACTION * (attractions.max() or 1.0)
-    return Penalties(units, attractions, rulers, rules.signs)
+def fit_penalties(problem: Problem, rules: ColumnRules) -> Penalties:
+    strengths: Floats = rules.strengths.astype(problem.scaling.rulers.dtype)
+    return Penalties(problem.scaling.rulers, problem.target_scaling.spreads, strengths, *rules[1:])

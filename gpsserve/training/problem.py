@@ -1,8 +1,7 @@
-"""The numbers that the engine works on: columns, target and weights, with rows sorted by part."""
+"""The numbers that the engine works on: the laid-out shards, and what is known of them all."""
 
-import os
-from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,15 @@ import numpy as np
 from gpsserve.arrays import Floats
 from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.families.family import Family
-from gpsserve.training.preparation.dataset import Dataset
-from gpsserve.training.preparation.design import Design, too_large
-from gpsserve.training.matrices.dense import DenseMatrix
-from gpsserve.training.matrices.standardizing import Scaling, Standardizer
+from gpsserve.model.inputs import Target
+from gpsserve.training import laying_out
+from gpsserve.training.matrices.standardizing import Scaling, scaling_from, spreads_from
+from gpsserve.training.memory import check_memory
 from gpsserve.training.options import Options
 from gpsserve.training.partition import Partition
-from gpsserve.training.threads import Threads
+from gpsserve.training.preparation.prepared import Prepared
+from gpsserve.training.rows import Rows
+from gpsserve.training.shards import Shards
 
 EXACT_COLUMNS = 512  # squared error on this many columns steps on all of them at once
 _MOST_GRAM_VALUES = 1 << 25
@@ -38,57 +39,62 @@ class TargetScaling(NamedTuple):
 class Problem:
     family: Family
     partition: Partition
-    matrix: DenseMatrix
+    shards: Shards[Rows]
+    dtype: type  # of the matrix
     scaling: Scaling
-    observed: Floats  # working values, in the matrix's precision
+    filled_rows: Floats  # for each column, the learn rows in which it is not 0
     target_scaling: TargetScaling
-    raw_observed: Floats
-    weights: Floats
+    part_weights: Floats
+    fit_weights: Floats  # of each fit's learn rows
     uses_gram: bool
     has_intercept: bool
-    repeats: Floats | None = (
-        None  # for resamples: a row for each fit, which multiplies the learn rows' weights
-    )
+    resampled: bool = False  # the shards have `repeats`
+
+    @property
+    def column_count(self) -> int:
+        return len(self.filled_rows)
 
 
-def pose_problem(
-    data: Dataset, partition: Partition, design: Design, options: Options, threads: Threads
-) -> Problem:
+def pose_problem(prepared: Prepared, options: Options) -> Problem:
     """The precision and the use of Gram matrices follow from the data's shape alone."""
-    columns, rows = design.column_count, len(data.rows)
-    uses_gram = data.family.quadratic and _uses_gram(columns, len(partition.held_out), options)
-    is_exact = uses_gram or options.speed == 1 or (data.family.quadratic and columns <= EXACT_COLUMNS)
-    is_large = columns * partition.learn_rows.stop >= _SINGLE_PRECISION_FROM_VALUES
-    dtype = np.float32 if is_large and not is_exact else np.float64
-    standardizer = Standardizer(partition, data.weights, centred=not options.no_intercept)
-    observed, target_scaling = _working_target(data, partition, standardizer)
-    _check_memory(data, design, columns * rows * np.dtype(dtype).itemsize)
-    values = np.empty((columns, rows), dtype)
-    scaling = design.lay_out(standardizer, values)
-    return Problem(
-        family=data.family,
-        partition=partition,
-        matrix=DenseMatrix(values, threads),
-        scaling=scaling,
-        observed=observed.astype(dtype),
-        target_scaling=target_scaling,
-        raw_observed=data.observed[partition.order],
-        weights=data.weights[partition.order],
-        uses_gram=uses_gram,
-        has_intercept=not options.no_intercept,
+    design, partition, family, raw = prepared.design, prepared.partition, prepared.family, prepared.shards
+    columns, has_intercept = design.column_count, not options.no_intercept
+    if not columns:
+        raise design.nothing_varies(np.zeros(0))
+    uses_gram = family.quadratic and _uses_gram(columns, max(partition.learns_from.shape), options)
+    is_large = columns * partition.learn_rows >= _SINGLE_PRECISION_FROM_VALUES
+    dtype = np.float32 if is_large and options.speed != 1 else np.float64
+    check_memory(prepared, np.dtype(dtype).itemsize)
+
+    shifts = np.zeros(columns + 1)
+    if has_intercept:
+        typical = raw.map(partial(laying_out.typical_values, design, partition.learn_parts))
+        shifts[np.r_[: design.dense_count, -1]] = next(found[0] for found in typical if found)
+    part_weights, sums, filled_rows = raw.total(
+        partial(laying_out.part_sums, design, shifts, partition.learn_parts)
     )
-
-
-def _check_memory(data: Dataset, design: Design, needed: int) -> None:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else np.inf
-    if needed < memory:
-        return
-    counts = Counter(design.term(column)[0].input for column in range(design.column_count))
-    [(name, count)] = counts.most_common(1)
-    advice = f"{quoted(name)} alone has {count:,} dummies: group its levels, or --exclude it"
-    raise DataError(
-        f"{len(data.rows):,} rows of {design.column_count:,} terms need {needed / 2**30:,.0f} GiB, and this "
-        f"machine has {memory / 2**30:,.0f}. {advice if count > 2 else 'Use fewer rows or predictors'}."
+    fit_weights = partition.learns_from @ part_weights
+    shares = partition.learns_from / fit_weights[:, np.newaxis]
+    with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is refused
+        target = _scale_target(prepared.target, family, sums[:, :, -1] @ shares.T, shifts[-1], has_intercept)
+    scaling = scaling_from(sums[:, :, :-1], shifts[:-1], shares, design.dense_count, has_intercept, dtype)
+    for column in np.flatnonzero(~np.isfinite(scaling.scales)).tolist():
+        raise _too_large(design.term(column)[0].input)
+    if not scaling.scales.any():
+        raise design.nothing_varies(scaling.scales)
+    transform = laying_out.Transform(scaling.centres, scaling.factors, target.centre, target.scale, dtype)
+    return Problem(
+        family=family,
+        partition=partition,
+        shards=raw.derive(partial(laying_out.lay_out, design, transform)),
+        dtype=dtype,
+        scaling=scaling,
+        filled_rows=filled_rows,
+        target_scaling=target,
+        part_weights=part_weights,
+        fit_weights=fit_weights,
+        uses_gram=uses_gram,
+        has_intercept=has_intercept,
     )
 
 
@@ -104,26 +110,26 @@ def _uses_gram(columns: int, fits: int, options: Options) -> bool:
     return options.algorithm == "covariance"
 
 
-def _working_target(
-    data: Dataset, partition: Partition, standardizer: Standardizer
-) -> tuple[Floats, TargetScaling]:
-    working = np.empty((1, len(data.rows)))
-    scaling = standardizer.lay_out(
-        data.observed[np.newaxis], np.arange(1), np.arange(len(data.rows)), working
-    )
-    spreads = scaling.spreads[:, 0]
+def _scale_target(
+    target: Target, family: Family, moments: Floats, shift: float, has_intercept: bool
+) -> TargetScaling:
+    """`moments` holds each fit's mean and mean square of the target less `shift`."""
+    means, mean_squares = moments
+    spreads = spreads_from(means, mean_squares, has_intercept or target.classes is not None)
     if not np.isfinite(spreads).all():
-        raise too_large(data.target.name)
-    if data.target.classes:
-        shares = standardizer.fit_means(data.observed[partition.order])
-        spreads = np.minimum(shares, standardizer.fit_means(1 - data.observed[partition.order]))
-    if not spreads[0] or (data.target.classes and not spreads.all()):
+        raise _too_large(target.name)
+    if not spreads[0] or (target.classes and not spreads.all()):
         raise DataError(
-            f"The target {quoted(data.target.name)} has only one value in the learn rows"
+            f"The target {quoted(target.name)} has only one value in the learn rows"
             f"{' of a fold' if spreads[0] else ''}. Add rows with another value, or train with --no-test."
         )
-    if data.family.quadratic:
-        observed, centre, scale = working[0], float(scaling.centres[0]), float(scaling.scales[0])
-    else:
-        observed, centre, scale, spreads = data.observed[partition.order], 0.0, 1.0, np.ones(len(spreads))
-    return observed, TargetScaling(centre, scale, standardizer.fit_means(observed), spreads)
+    if not family.quadratic:
+        return TargetScaling(0.0, 1.0, shift + means, np.ones(len(spreads)))
+    offset, scale = float(means[0]) if has_intercept else 0.0, float(spreads[0])
+    return TargetScaling(float(shift) + offset, scale, (means - offset) / scale, spreads / scale)
+
+
+def _too_large(name: str) -> DataError:
+    return DataError(
+        f"Column {quoted(name)} has values too large to square. Rescale it, or blank such values."
+    )

@@ -6,25 +6,28 @@ from typing import Any
 
 from gpsserve.model.names import as_list
 from gpsserve.model.values import spell_number
-from gpsserve.training.preparation.dataset import Dataset
+from gpsserve.training.option_values import Splits
 from gpsserve.training.options import Options, flag_name
+from gpsserve.training.preparation.prepared import Prepared
 from gpsserve.training.sources import name_of
 
 _UNRECORDED = ("threads", "save_oob")
 
 
-def recorded_options(data: Dataset, options: Options) -> dict[str, Any]:
+def recorded_options(data: Prepared, options: Options) -> dict[str, Any]:
     """A vector stands as its column's name, and a frame as a word in capitals."""
     given = {
         item.name: getattr(options, item.name) for item in fields(options) if item.name not in _UNRECORDED
     }
     given |= {role.replace("-", "_"): name for role, name in data.role_names.items() if role != "target"}
+    if isinstance(options.folds, Splits):
+        given["folds"] = "SPLITS"
     if options.test_file is not None:
         given["test_file"] = name_of(options.test_file, "TEST_FILE")
     return given
 
 
-def command_line(source: Sequence[str], data: Dataset, options: Options) -> tuple[str, ...]:
+def command_line(source: Sequence[str], data: Prepared, options: Options) -> tuple[str, ...]:
     words = ["gpsserve", "train", *source, "--target", data.target.name]
     defaults = Options()
     for name, value in recorded_options(data, options).items():

@@ -7,8 +7,8 @@ import numpy as np
 from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.grove import Grove
 from gpsserve.grove.paths import Coefficients
-from gpsserve.training.preparation.design import Design
 from gpsserve.training.kernels import kernel
+from gpsserve.training.preparation.prepared import Prepared
 from gpsserve.training.problem import Problem
 
 
@@ -32,19 +32,18 @@ def _uncentre(constants: Floats, starts: Ints, changed: Ints, values: Floats, ce
             constants[point] -= current[column] * centres[column]
 
 
-def with_terms(draft: Grove, problem: Problem, design: Design) -> Grove:
+def with_terms(draft: Grove, problem: Problem, prepared: Prepared) -> Grove:
     """Finish a grove whose paths refer to training columns. Terms follow the order of the predictors."""
+    design = prepared.design
     used = np.unique(np.concatenate([path.mentioned_terms() for path in draft.paths]))
-    place = {name: position for position, name in enumerate(draft.preparation.predictors)}
-    terms = [design.term(column) for column in used.tolist()]
-    order = np.argsort([place[term[0].input] for term in terms], kind="stable")
+    used = design.in_order_of_predictors(used)
     positions = np.zeros(design.column_count, np.intp)
-    positions[used[order]] = np.arange(len(used))
+    positions[used] = np.arange(len(used))
     return replace(
         draft,
-        inputs=tuple(sorted(design.inputs(used), key=lambda item: place[item.name])),
-        terms=tuple(terms[position] for position in order.tolist()),
-        term_means=problem.scaling.means[used[order]],
-        term_spreads=problem.scaling.deviations[used[order]],
+        inputs=tuple(prepared.inputs(used)),
+        terms=tuple(map(design.term, used.tolist())),
+        term_means=problem.scaling.means[used],
+        term_spreads=problem.scaling.deviations[used],
         paths=tuple(path.renumbered(positions) for path in draft.paths),
     )

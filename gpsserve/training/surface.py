@@ -1,11 +1,17 @@
 """The loss as the lockstep loop sees it: slopes and curvatures at given coefficients, and no rows."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from gpsserve.arrays import Floats, Ints
-from gpsserve.training.kernels import kernel
+
+
+class Models(NamedTuple):
+    """`coefficients` has an array row for each model. All but the rising `columns` are 0."""
+
+    intercepts: Floats
+    columns: Ints
+    coefficients: Floats
 
 
 class Slopes(NamedTuple):
@@ -17,36 +23,23 @@ class Slopes(NamedTuple):
     gradients: Floats
 
 
-class Curvature(NamedTuple):
-    """Half the second derivatives in a few columns, with the intercept profiled out."""
+class Request(NamedTuple):
+    """For each fit, an array row of rising columns. Without `models`, every row's curvature counts as 1."""
 
-    hessian: Floats
-    means: Floats  # raising coefficient j by 1 lowers the best intercept by means[j]
-    total: float  # the intercept's own; infinite where there is none, so that it never moves
+    fits: Ints
+    columns: Ints
+    models: Models | None
+
+
+class Moments(NamedTuple):
+    """Half the loss's second derivatives. Entry t of a request has `values[places[t]]`, in which the
+    intercept follows the request's columns."""
+
+    values: Floats
+    places: Ints
 
 
 class Surface(Protocol):
-    """A model is a fit's number, an intercept, and a coefficient for every column."""
+    def slopes(self, fits: Ints, models: Models) -> Slopes: ...
 
-    def slopes(self, fits: Ints, intercepts: Floats, coefficients: Floats) -> Slopes: ...
-
-    def curvature(self, fit: int, intercept: float, coefficients: Floats, columns: Ints) -> Curvature: ...
-
-    def covariances(self, fit: int, columns: Ints) -> Floats: ...
-
-
-def profiled(moments: Floats, count: int, has_intercept: bool) -> Curvature:
-    """Take the curvature from the moments of `count` columns that a column of ones follows."""
-    total = float(moments[count, count])
-    means = moments[count, :count].astype(np.float64) / total if has_intercept else np.zeros(count)
-    hessian = np.empty((count, count))
-    _centre(moments, means, total, hessian)
-    return Curvature(hessian, means, total if has_intercept else np.inf)
-
-
-@kernel
-def _centre(moments: Floats, means: Floats, total: float, out: Floats) -> None:
-    """out = moments - total * means means'."""
-    for i in range(len(means)):
-        for j in range(len(means)):
-            out[i, j] = moments[i, j] - total * means[i] * means[j]
+    def moments(self, requests: Sequence[Request]) -> list[Moments]: ...

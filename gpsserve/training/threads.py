@@ -14,36 +14,41 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class Threads:
-    def __init__(self, pool: ThreadPoolExecutor, count: int) -> None:
-        self._pool = pool
-        self._count = count
-        self._busy = False
+class _Crew(threading.local):
+    """Only the thread that began a run has a pool, so work that was handed out is not shared again."""
 
-    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """Give the results in the items' order. A call from inside another runs on its caller's thread."""
-        if self._busy or min(self._count, len(items)) <= 1:
-            return [work(item) for item in items]
-        results: list[Any] = [None] * len(items)
-        waiting = list(reversed(range(len(items))))
+    pool: ThreadPoolExecutor | None = None
+    count = 1
 
-        def drain() -> None:
-            try:
-                while (place := _take(waiting)) is not None:
-                    results[place] = work(items[place])
-            finally:
-                waiting.clear()  # after a fault or Ctrl-C, the other threads take no more work
 
-        self._busy = True
+_crew = _Crew()
+
+
+def share(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Give the results in the items' order."""
+    pool, count = _crew.pool, min(_crew.count, len(items))
+    if pool is None or count <= 1:
+        return [work(item) for item in items]
+    results: list[Any] = [None] * len(items)
+    waiting = list(reversed(range(len(items))))
+
+    def drain() -> None:
         try:
-            others = [self._pool.submit(drain) for _ in range(min(self._count, len(items)) - 1)]
-            drain()
-            for other in others:
-                if not other.cancel():
-                    other.result()
+            while (place := _take(waiting)) is not None:
+                results[place] = work(items[place])
         finally:
-            self._busy = False
-        return results
+            waiting.clear()  # after a fault or Ctrl-C, the other threads take no more work
+
+    _crew.pool = None
+    try:
+        others = [pool.submit(drain) for _ in range(count - 1)]
+        drain()
+        for other in others:
+            if not other.cancel():
+                other.result()
+    finally:
+        _crew.pool = pool
+    return results
 
 
 def _take(waiting: list[int]) -> int | None:
@@ -57,6 +62,7 @@ def spans(start: int, stop: int, most: int) -> list[slice]:
     """Cut a range into nearly equal slices of at most `most`."""
     length = stop - start
     count = -(-length // most)
+    count += count % 2 if 1 < count < length else 0  # an odd piece would leave a core idle
     return [slice(start + length * i // count, start + length * (i + 1) // count) for i in range(count)]
 
 
@@ -85,8 +91,13 @@ _single_threaded_blas = cache(_SingleThreadedBlas)
 
 
 @contextmanager
-def working_threads(most: int | None) -> Iterator[Threads]:
+def working_threads(most: int | None) -> Iterator[None]:
+    """Let `share` use this many cores, or all."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(most or cores, cores)
+    count, before = min(most or cores, cores), (_crew.pool, _crew.count)
     with _single_threaded_blas(), ThreadPoolExecutor(count) as pool:
-        yield Threads(pool, count)
+        _crew.pool, _crew.count = pool, count
+        try:
+            yield
+        finally:
+            _crew.pool, _crew.count = before

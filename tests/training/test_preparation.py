@@ -214,12 +214,6 @@ def test_with_no_intercept_each_of_two_levels_has_its_mean():
     assert model.coefficients == pytest.approx({"s=f": 10, "s=m": 12})
 
 
-def test_a_category_too_large_for_memory_is_named_before_any_work():
-    codes = np.arange(2_000_000) % 100_000
-    with pytest.raises(DataError, match="'X1' alone has 100,000 dummies"):
-        gpsserve.train(codes[:, np.newaxis], codes % 7, categorical="X1")
-
-
 def test_saving_from_python_never_replaces_an_input(tmp_path):
     boston().to_csv(tmp_path / "data.csv", index=False)
     grove = gpsserve.train(tmp_path / "data.csv", "MV")

@@ -1,66 +1,77 @@
 """Squared error from one Gram matrix a part: after a single pass, no step reads a row."""
 
+from collections.abc import Sequence
+from functools import partial
+
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.training.problem import Problem
-from gpsserve.training.surface import Curvature, Slopes, profiled
-from gpsserve.training.threads import Threads, spans
+from gpsserve.training.rows import Rows
+from gpsserve.training.surface import Models, Moments, Request, Slopes
+from gpsserve.training.threads import share, spans
 
-_ROWS_A_BLOCK = 1024
+_ROWS_A_BLOCK = 512
 
 
 class GramSurface:
     """The Gram matrices are those of the columns, a column of ones and the target, in that order."""
 
-    def __init__(self, problem: Problem, threads: Threads) -> None:
-        partition, count = problem.partition, problem.matrix.column_count
-        columns, bounds = np.arange(count), partition.bounds.tolist()
-
-        def gram(part: int, weights: Floats = problem.weights) -> Floats:
-            total = np.zeros((count + 2, count + 2))
-            for rows in spans(bounds[part], bounds[part + 1], _ROWS_A_BLOCK):
-                extras = np.stack([np.ones_like(problem.observed[rows]), problem.observed[rows]])
-                total += problem.matrix.moments(columns, extras, weights[rows], rows)
-            return total
-
-        tested = {}
-        if problem.repeats is None:
-            parts = np.array(threads.map(gram, range(partition.walked_parts)))
-            # Summed, not subtracted from the whole, so that an outlier among the test rows leaves no trace.
-            self._learn = np.tensordot(
-                partition.learns_from[:, : len(parts)].astype(np.float64), parts, axes=1
-            )
-            tested = {fit: parts[part] for fit, part in enumerate(partition.held_out) if part is not None}
+    def __init__(self, problem: Problem) -> None:
+        partition, count = problem.partition, problem.column_count
+        [grams] = problem.shards.total(partial(_grams, partition.walked_parts))
+        self._test = None
+        if problem.resampled:
+            self._learn = grams
         else:
-            weights = problem.weights[partition.learn_rows]
-            self._learn = np.array(
-                threads.map(lambda repeats: gram(0, weights * repeats), list(problem.repeats))
-            )
+            # Summed, not subtracted from the whole, so that an outlier among the test rows leaves no trace.
+            self._learn = np.tensordot(partition.learns_from[:, : len(grams)].astype(np.float64), grams, 1)
+            tests = partition.tests_on[:, : len(grams)]
+            if tests.any():
+                self._test = np.tensordot(tests / (tests @ grams[:, count, count]).sum(), grams, 1)
         self._learn /= self._learn[:, count, count].reshape(-1, 1, 1).copy()
-        test_weight = sum(moments[count, count] for moments in tested.values())
-        self._test = {fit: moments / test_weight for fit, moments in tested.items()}
-        self._curvatures = [profiled(moments, count, problem.has_intercept) for moments in self._learn]
 
-    def slopes(self, fits: Ints, intercepts: Floats, coefficients: Floats) -> Slopes:
-        residuals = np.column_stack([-coefficients, -intercepts, np.ones(len(fits))])
+    def slopes(self, fits: Ints, models: Models) -> Slopes:
+        residuals = np.zeros((len(fits), self._learn.shape[1]))
+        residuals[:, models.columns] = -models.coefficients
+        residuals[:, -2], residuals[:, -1] = -models.intercepts, 1.0
         products, test_products = np.zeros((2, *residuals.shape))
-        for fit in np.unique(fits).tolist():
-            models = fits == fit
-            products[models] = residuals[models] @ self._learn[fit]
-            if fit in self._test:
-                test_products[models] = residuals[models] @ self._test[fit]
-        losses = np.maximum((products * residuals).sum(axis=1), 0.0)
+        for fit in set(fits.tolist()):
+            own = fits == fit
+            products[own] = residuals[own] @ self._learn[fit]
+            if self._test is not None:
+                test_products[own] = residuals[own] @ self._test[fit]
         return Slopes(
-            losses, (test_products * residuals).sum(axis=1), products[:, -2], products[:, :-2].copy()
+            np.maximum((products * residuals).sum(axis=1), 0.0),
+            (test_products * residuals).sum(axis=1),
+            products[:, -2].copy(),
+            products[:, :-2].copy(),
         )
 
-    def curvature(self, fit: int, intercept: float, coefficients: Floats, columns: Ints) -> Curvature:
-        whole = self._curvatures[fit]
-        if len(columns) == len(whole.means):
-            return whole
-        return Curvature(whole.hessian[np.ix_(columns, columns)], whole.means[columns], whole.total)
+    def moments(self, requests: Sequence[Request]) -> list[Moments]:
+        return [self._moments(request.fits, request.columns) for request in requests]
 
-    def covariances(self, fit: int, columns: Ints) -> Floats:
-        with_ones = np.append(columns, len(self._curvatures[fit].means))
-        return profiled(self._learn[fit][np.ix_(with_ones, with_ones)], len(columns), True).hessian
+    def _moments(self, fits: Ints, columns: Ints) -> Moments:
+        ones = self._learn.shape[1] - 2
+        if columns.shape[1] == ones:
+            return Moments(self._learn, fits)
+        chosen = np.column_stack([columns, np.full(len(fits), ones)])[:, np.newaxis]
+        values = self._learn[fits.reshape(-1, 1, 1), chosen.transpose(0, 2, 1), chosen]
+        return Moments(values, np.arange(len(fits)))
+
+
+def _grams(part_count: int, shard: Rows) -> list[Floats]:
+    """Give a Gram matrix for each part, or for each resample."""
+    matrix, bounds, repeats = shard.matrix, shard.bounds.tolist(), shard.repeats
+    columns = np.arange(matrix.column_count)[np.newaxis]
+    grams = np.zeros((part_count if repeats is None else len(repeats), *[matrix.column_count + 2] * 2))
+
+    def fill(place: int) -> None:
+        start, stop = bounds[place : place + 2] if repeats is None else bounds[:2]
+        for rows in spans(start, stop, max(_ROWS_A_BLOCK, matrix.fewest_rows)):
+            extras = np.stack([np.ones(rows.stop - rows.start), shard.observed[rows]])
+            weights = shard.weights[rows] * (1.0 if repeats is None else repeats[place, rows])
+            grams[place] += matrix.moments(columns, extras, weights[np.newaxis], rows)[0]
+
+    share(fill, range(len(grams)))
+    return [grams]

@@ -1,44 +1,101 @@
-"""The metrics that rank rows: the area under the ROC curve, and the top decile's lift. Ties share evenly."""
+"""The metrics that rank rows: the area under the ROC curve, and the top decile's lift. Ties share evenly.
+
+Rows in one shard are sorted. Rows in several are counted in bins, and those in one bin tie.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
+from gpsserve.grove.paths import Coefficients
 from gpsserve.training.kernels import kernel
 
 _TOP_SHARE = 0.1
+_BINS = 512
+
+
+class Bins(NamedTuple):
+    """For each point. A score s is binned evenly in d / (|d| + width), where d = s - centre."""
+
+    centres: Floats
+    widths: Floats
+
+
+def bins_for(points: Coefficients) -> Bins:
+    """On standardized columns, scores spread about as far as the coefficients' length."""
+    lengths = [np.linalg.norm(points.at(index)[1]) for index in range(len(points))]
+    return Bins(points.constants, np.maximum(lengths, 1e-9))
 
 
 class Ranker:
     def __init__(self, observed: Floats, weights: Floats) -> None:
+        self.rows = len(observed)
         self._classes = np.flatnonzero(observed == 1), np.flatnonzero(observed == 0)
-        self._weights = None if (weights == weights[0]).all() else weights
-        self._counting = np.arange(len(weights) + 1.0)
+        self._weights = weights
+        self._counting = np.arange(len(weights) + 1.0) if (weights == weights[:1]).all() else None
 
     def rank(self, scores: Floats) -> Floats:
         """Give the ROC and the lift of each array row of `scores`; NaN where a class is absent."""
-        results = np.full((2, len(scores)), np.nan)
+        results = np.full((len(scores), 2), np.nan)
         if all(len(rows) for rows in self._classes):
-            events, others = self._classes
-            for place, row in enumerate(scores):
-                results[:, place] = _roc_and_lift(*self._ordered(row, events), *self._ordered(row, others))
+            events, others = (self._ordered(scores, rows) for rows in self._classes)
+            _rank_all(*events, *others, results)
         return results
 
-    def roc_errors(self, areas: Floats) -> Floats:
-        """Give the standard errors of Hanley and McNeil (1982)."""
-        events, others = (len(rows) for rows in self._classes)
-        variance = areas * (1 - areas)
-        variance += (events - 1) * (areas / (2 - areas) - areas**2)
-        variance += (others - 1) * (2 * areas**2 / (1 + areas) - areas**2)
-        return np.sqrt(np.maximum(variance, 0) / max(events * others, 1))
+    def histograms(self, scores: Floats, bins: Bins, points: slice) -> Floats:
+        """Give the weight in each bin, by point and class."""
+        histograms = np.empty((len(scores), 2, _BINS))
+        for own, centre, width, out in zip(
+            scores, bins.centres[points], bins.widths[points], histograms, strict=True
+        ):
+            shifted = own - centre
+            places = ((shifted / (abs(shifted) + width) + 1) * (_BINS / 2)).astype(np.intp).clip(0, _BINS - 1)
+            out[:] = [np.bincount(places[rows], self._weights[rows], _BINS) for rows in self._classes]
+        return histograms
 
     def _ordered(self, scores: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """Give a class's scores in rising order, and the weight that lies before each place."""
-        chosen = scores.take(rows)
-        if self._weights is None:
+        chosen = scores.take(rows, axis=1, mode="clip")
+        if self._counting is not None:
             chosen.sort()
-            return chosen, self._counting
-        order = chosen.argsort()
-        return chosen[order], np.concatenate([[0.0], self._weights[rows[order]].cumsum()])
+            return chosen, self._counting[np.newaxis]
+        order, before = chosen.argsort(), np.zeros((len(chosen), len(rows) + 1))
+        self._weights[rows][order].cumsum(axis=1, out=before[:, 1:])
+        return np.take_along_axis(chosen, order, axis=1), before
+
+
+def rank_histograms(histograms: Floats) -> Floats:
+    results = np.full((len(histograms), 2), np.nan)
+    for classes, out in zip(histograms, results, strict=True):
+        if classes.any(axis=1).all():
+            events, others = (
+                (
+                    np.flatnonzero(weights)[np.newaxis] * 1.0,
+                    np.append(0, weights[weights > 0].cumsum())[np.newaxis],
+                )
+                for weights in classes
+            )
+            _rank_all(*events, *others, out[np.newaxis])
+    return results
+
+
+def roc_errors(areas: Floats, events: int, others: int) -> Floats:
+    """Give the standard errors of Hanley and McNeil (1982)."""
+    variance = areas * (1 - areas)
+    variance += (events - 1) * (areas / (2 - areas) - areas**2)
+    variance += (others - 1) * (2 * areas**2 / (1 + areas) - areas**2)
+    return np.sqrt(np.maximum(variance, 0) / max(events * others, 1))
+
+
+@kernel
+def _rank_all(events: Floats, event_sums: Floats, others: Floats, other_sums: Floats, out: Floats) -> None:
+    """Rank each array row. The sums have one of their own for each, or one for all."""
+    for point in range(len(out)):
+        own = point % len(event_sums)
+        out[point, 0], out[point, 1] = _roc_and_lift(
+            events[point], event_sums[own], others[point], other_sums[own]
+        )
 
 
 @kernel

@@ -1,7 +1,5 @@
 """The weighted sums over rows from which the other metrics follow."""
 
-import numpy as np
-
 from gpsserve.arrays import Floats
 from gpsserve.training.kernels import summing_kernel
 
@@ -10,47 +8,63 @@ ROW_MEANS = ("mse", "mad", "mrad", "cross_entropy", "class_error")
 SQUARES = len(ROW_MEANS)
 # With d the response less the target's mean: the sums of d, of d squared, and of d times the centred target.
 CORRELATION = 2 * len(ROW_MEANS)
+SUM_COUNT = CORRELATION + 3
 
-
-def row_sums(
-    response: Floats, deviance: Floats, observed: Floats, weights: Floats, reciprocals: Floats, mean: float
-) -> Floats:
-    """Give the sums as array rows, with a column for each model. `reciprocals` holds 1 / |target|."""
-    sums = np.empty((CORRELATION + 3, len(response)))
-    _add_rows(response, deviance, observed, weights, reciprocals, mean, sums)
-    return sums
+_ROWS_A_SUM = 1024  # so few that single precision loses nothing that shows
 
 
 @summing_kernel
-def _add_rows(
+def add_row_sums(
     response: Floats,
     deviance: Floats,
     observed: Floats,
     weights: Floats,
     reciprocals: Floats,
     mean: float,
+    binary: bool,
+    with_squares: bool,
     out: Floats,
 ) -> None:
-    """Fill out[:, k] for model k, in the order that the constants above give."""
-    for model in range(len(response)):
-        predictions, deviances = response[model], deviance[model]
-        squared = absolute = relative = entropy = wrong = 0.0
-        squared2 = relative2 = entropy2 = spread = spread2 = agreement = 0.0
-        for row in range(len(observed)):
-            weight, prediction, actual = weights[row], np.float64(predictions[row]), np.float64(observed[row])
-            error, half_deviance = abs(prediction - actual), 0.5 * deviances[row]
-            ratio, centred = error * reciprocals[row], prediction - mean
-            squared += weight * error * error
-            absolute += weight * error
-            relative += weight * ratio
-            entropy += weight * half_deviance
-            wrong += weight if (prediction >= 0.5) != (actual >= 0.5) else 0.0
-            squared2 += weight * error * error * error * error
-            relative2 += weight * ratio * ratio
-            entropy2 += weight * half_deviance * half_deviance
-            spread += weight * centred
-            spread2 += weight * centred * centred
-            agreement += weight * centred * (actual - mean)
-        sums = (squared, absolute, relative, entropy, wrong, squared2, squared, relative2, entropy2, wrong)
-        for place, total in enumerate((*sums, spread, spread2, agreement)):
-            out[place, model] = total
+    """Add to out[k] for model k, in the order of the constants above. `reciprocals` is 1 / |target|."""
+    number = response.dtype.type
+    zero, half, centre = number(0), number(0.5), number(mean)
+    for first in range(0, len(observed), _ROWS_A_SUM):
+        ys, ws, rs = observed[first : first + _ROWS_A_SUM], weights[first:], reciprocals[first:]
+        for model in range(len(response)):
+            predictions, deviances, sums = response[model, first:], deviance[model, first:], out[model]
+            squared = absolute = relative = spread = spread2 = agreement = zero
+            for row in range(len(ys)):
+                error, centred = abs(predictions[row] - ys[row]), predictions[row] - centre
+                weighted, weighted_centred = ws[row] * error, ws[row] * centred
+                squared += weighted * error
+                absolute += weighted
+                relative += weighted * rs[row]
+                spread += weighted_centred
+                spread2 += weighted_centred * centred
+                agreement += weighted_centred * (ys[row] - centre)
+            entropy = wrong = entropy2 = zero
+            for row in range(len(ys) if binary else 0):
+                loss = half * deviances[row]
+                entropy += ws[row] * loss
+                entropy2 += ws[row] * loss * loss
+                wrong += ws[row] * number((predictions[row] >= half) != (ys[row] >= half))
+            squared2 = relative2 = zero
+            for row in range(len(ys) if with_squares else 0):
+                error = predictions[row] - ys[row]
+                ratio = error * rs[row]
+                squared2 += ws[row] * error * error * error * error
+                relative2 += ws[row] * ratio * ratio
+            means = (
+                squared,
+                absolute,
+                relative,
+                entropy,
+                wrong,
+                squared2,
+                squared,
+                relative2,
+                entropy2,
+                wrong,
+            )
+            for place, total in enumerate((*means, spread, spread2, agreement)):
+                sums[place] += total

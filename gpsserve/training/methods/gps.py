@@ -11,12 +11,12 @@ import math
 
 import numpy as np
 
-from gpsserve.arrays import Bools, Floats, Ints
+from gpsserve.arrays import Bools, Floats
 from gpsserve.training.kernels import kernel
+from gpsserve.training.walkers import COLUMN, INTERCEPT, LOSS, VALUE
 
 # The least fraction of the loss that a step must be able to remove.
 LIVE = 1e-9
-UNPENALIZED = -1.0
 
 # A candidate is ranked by one integer, so that the search for the best uses vector lanes. From the top:
 # whether its step shrinks a coefficient, its pull's leading bits, and its place counted from the end.
@@ -30,7 +30,7 @@ def clamped(elasticity: float) -> float:
 
 
 @kernel
-def _reach(coefficient: float, unit: float, elasticity: float) -> float:
+def reach(coefficient: float, unit: float, elasticity: float) -> float:
     """Give the reciprocal of the penalty's slope. With no penalty, give the most that it usually comes to."""
     size = abs(coefficient) * unit if unit >= 0 else 0.0
     if elasticity >= 1:
@@ -39,33 +39,12 @@ def _reach(coefficient: float, unit: float, elasticity: float) -> float:
 
 
 @kernel
-def find_gains(
-    gradient: Floats, coefficients: Floats, rulers: Floats, signs: Floats, may_enter: bool
-) -> Floats:
-    """Give (g * ruler)^2, about what a full step would take off the loss, or 0 where none is allowed."""
-    gains = np.empty(len(gradient))
-    for j in range(len(gradient)):
-        allowed = (coefficients[j] != 0) | (may_enter & (gradient[j] * signs[j] >= 0))
-        gains[j] = (gradient[j] * rulers[j]) ** 2 if allowed else 0.0
-    return gains
-
-
-@kernel
-def find_pulls(
-    gradient: Floats, coefficients: Floats, units: Floats, attractions: Floats, live: Bools, elasticity: float
-) -> Floats:
-    """Give each live column's pull, |g| * reach, and 0 for the others."""
-    pulls = np.empty(len(gradient))
-    for j in range(len(gradient)):
-        pull = abs(gradient[j]) * attractions[j] * _reach(coefficients[j], units[j], elasticity)
-        pulls[j] = pull if live[j] else 0.0
-    return pulls
-
-
-@kernel
 def take_steps(
-    hessian: Floats,
+    moments: Floats,
     means: Floats,
+    total: float,
+    hessian: Floats,
+    has_row: Bools,
     gradient: Floats,
     coefficients: Floats,
     units: Floats,
@@ -83,8 +62,7 @@ def take_steps(
     vacancies: int,
     speed: int,
     steps_before: int,
-    stepped: Ints,
-    trail: Floats,
+    log: Floats,
 ) -> int:
     """Step on the quadratic loss - 2 g'd + damping * d'Hd, changing `gradient` and `coefficients` in place.
 
@@ -92,20 +70,21 @@ def take_steps(
     full step on it would lower the loss by the fraction `live`. It may enter only while there are
     `vacancies`, and only at every `speed`-th step unless no other is live; it then bars its `conflicts`.
 
-    Stepping ends when no column is live, the loss is down to `least_loss`, the best pull is under
-    `least_pull`, or `stepped` is full. Step s logs its column in stepped[s], and the new coefficient, loss
-    and intercept in trail[s].
+    With the intercept profiled out, H = moments - total * means means'. A row of it is written to `hessian`
+    when its column first steps. Stepping ends when no column is live, the loss is down to `least_loss`, the
+    best pull is under `least_pull`, or the log is full. The steps are counted in the result.
     """
     count = len(gradient)
     reaches, live_bounds = np.empty(count), np.empty(count)
     for j in range(count):
-        reaches[j] = attractions[j] * _reach(coefficients[j], units[j], elasticity)
-        live_bounds[j] = live * hessian[j, j] if attractions[j] > 0 and hessian[j, j] > 0 else math.inf
-    step, column, move, stalled = 0, 0, 0.0, False
-    while step < len(stepped):
+        reaches[j] = attractions[j] * reach(coefficients[j], units[j], elasticity)
+        curvature = moments[j, j] - total * means[j] * means[j]
+        live_bounds[j] = live * curvature if attractions[j] > 0 and curvature > 0 else math.inf
+    step, move, stalled, slopes = 0, 0.0, False, np.zeros(count)
+    while step < len(log):
         entry_is_due = stalled or (steps_before + step) % speed == 0
         may_enter = entry_is_due and vacancies > 0
-        best, slopes, shift = 0, hessian[column], move * damping
+        best, shift = 0, move * damping
         for j in range(count):
             g, b = gradient[j] - shift * slopes[j], coefficients[j]
             gradient[j] = g
@@ -119,7 +98,11 @@ def take_steps(
         if best == 0 or loss <= least_loss:
             break
         column = _PLACE_MASK - (best & _PLACE_MASK)
-        g, before, curvature = gradient[column], coefficients[column], hessian[column, column] * damping
+        slopes = hessian[column]
+        for j in range(0 if has_row[column] else count):
+            slopes[j] = moments[column, j] - total * means[column] * means[j]
+        has_row[column] = True
+        g, before, curvature = gradient[column], coefficients[column], slopes[column] * damping
         if step > 0 and entry_is_due and best < _SHRINKS and abs(g) * reaches[column] < least_pull:
             break
         slack = 1 - rate * loss * curvature / (g * g)
@@ -132,10 +115,10 @@ def take_steps(
             if conflicts[column, j] and j != column and coefficients[j] == 0:
                 live_bounds[j] = math.inf
         coefficients[column] = after
-        reaches[column] = attractions[column] * _reach(after, units[column], elasticity)
+        reaches[column] = attractions[column] * reach(after, units[column], elasticity)
         loss = max(loss - move * (2 * g - curvature * move), 0.0)
         intercept -= move * means[column]
-        stepped[step] = column
-        trail[step, 0], trail[step, 1], trail[step, 2] = after, loss, intercept
+        log[step, COLUMN], log[step, VALUE] = column, after
+        log[step, LOSS], log[step, INTERCEPT] = loss, intercept
         step += 1
     return step

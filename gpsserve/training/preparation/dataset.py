@@ -14,10 +14,10 @@ from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
 from gpsserve.tables.hidden_rows import hiding
 from gpsserve.tables.table import Table
-from gpsserve.training.preparation.columns import Column
-from gpsserve.training.preparation.marks import LEARN, TEST, Marks, read_marks
 from gpsserve.training.option_checks import check_against_family
 from gpsserve.training.options import Options
+from gpsserve.training.preparation.columns import Column
+from gpsserve.training.preparation.marks import LEARN, TEST, Marks, read_marks
 from gpsserve.training.preparation.predictors import Predictors, read_predictors
 from gpsserve.training.preparation.roles import role_columns
 from gpsserve.training.preparation.stacked import StackedTable
@@ -65,7 +65,7 @@ def read_dataset(table: Table, test_table: Table | None, target: Any, options: O
     outcome = read_outcome(columns["target"], weights, deciding, options)
     check_against_family(options, outcome.family, outcome.target)
     usable = (weights > 0) & ~np.isnan(outcome.observed)
-    predictors = read_predictors(table, columns, leaks, usable, marks.roles == LEARN, options)
+    predictors = read_predictors(table, columns, leaks, weights * usable, marks.roles == LEARN, options)
 
     reasons = {
         "outside --where": ~chosen,

@@ -1,88 +1,30 @@
-"""Which rows learn, which test, and which are held out."""
+"""Dealing the rows out to folds and samples."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import DataError, OptionError
-from gpsserve.limits import MOST_FOLDS
-from gpsserve.training.preparation.marks import HOLDOUT, LEARN, TEST, Marks, in_order_of_appearance
+from gpsserve.limits import MOST_FOLDS, MOST_SPLIT_PARTS
 from gpsserve.training.option_checks import testing_choices
+from gpsserve.training.option_values import Splits
 from gpsserve.training.options import DEFAULT_FOLDS, LEAVE_ONE_OUT, Options
+from gpsserve.training.partition import Partition
+from gpsserve.training.preparation.marks import HOLDOUT, LEARN, TEST, Marks, in_order_of_appearance
 
 # Wichmann and Hill's three generators as (multiplier, modulus, start), with SPM's starts.
 _GENERATORS = ((171, 30269, 13579), (172, 30307, 12345), (170, 30323, 131))
 
 
-@dataclass(frozen=True)
-class Partition:
-    """Rows fall into parts: first the folds or the one learn part, then any test and holdout parts.
-
-    Fit 0 is the one that is saved; under cross-validation the others are the folds. The engine keeps rows
-    sorted by part, so that a part is a slice.
-    """
-
-    parts: Ints  # for each row, in the data's order
-    held_out: tuple[int | None, ...]  # the part that each fit is tested on
-    learn_parts: int
-
-    @cached_property
-    def order(self) -> Ints:
-        return np.argsort(self.parts.astype(np.int16), kind="stable")
-
-    @cached_property
-    def bounds(self) -> Ints:
-        return np.concatenate([[0], np.cumsum(np.bincount(self.parts))])
-
-    @cached_property
-    def tests_on(self) -> Bools:
-        """A row for each fit and a column for each part."""
-        held_out = np.array([-1 if part is None else part for part in self.held_out])
-        return held_out[:, np.newaxis] == np.arange(len(self.bounds) - 1)
-
-    @cached_property
-    def learns_from(self) -> Bools:
-        return ~self.tests_on & (np.arange(len(self.bounds) - 1) < self.learn_parts)
-
-    @cached_property
-    def is_learn(self) -> Bools:
-        """Mark the saved fit's learn rows, in the data's order."""
-        return self.parts < self.learn_parts
-
-    @property
-    def learn_rows(self) -> slice:
-        return slice(0, int(self.bounds[self.learn_parts]))
-
-    @cached_property
-    def test_rows(self) -> dict[int, slice]:
-        """Give the sorted rows that each tested fit holds out."""
-        bounds = self.bounds.tolist()
-        return {
-            fit: slice(*bounds[part : part + 2]) for fit, part in enumerate(self.held_out) if part is not None
-        }
-
-    @property
-    def walked_parts(self) -> int:
-        """Count the parts before the holdout, which no walker may read."""
-        return self.learn_parts + (self.held_out[0] is not None)
-
-    @property
-    def samples(self) -> dict[str, dict[int, slice]]:
-        """Give the rows that each fit predicts in each sample."""
-        holdout = slice(int(self.bounds[self.walked_parts]), len(self.parts))
-        found = {"learn": {0: self.learn_rows}, "test": self.test_rows}
-        found |= {"holdout": {0: holdout}} if holdout.stop > holdout.start else {}
-        return {name: rows for name, rows in found.items() if rows}
-
-    @property
-    def fold_rows(self) -> tuple[int, ...]:
-        return tuple(np.diff(self.bounds)[: len(self.held_out) - 1].tolist())
+class Dealt(NamedTuple):
+    partition: Partition
+    parts: Ints  # for each kept row
+    units: Ints  # for a learn row, the number of its group, or else its own among the learn rows
 
 
-def partition_rows(marks: Marks, classes: Floats | None, options: Options) -> Partition:
-    """`marks` and `classes` cover the kept rows."""
+def deal_rows(marks: Marks, classes: Floats | None, kept: Ints, options: Options) -> Dealt:
+    """`marks` and `classes` cover the `kept` rows of the table."""
     roles, learn = marks.roles.copy(), np.flatnonzero(marks.roles == LEARN)
     if not len(learn):
         raise DataError("Every learn row has a missing predictor. Leave out --missing drop.")
@@ -93,23 +35,51 @@ def partition_rows(marks: Marks, classes: Floats | None, options: Options) -> Pa
     if options.test_fraction:
         roles[learn[_drawn_for_test(int(units.max()) + 1, options.test_fraction, options)[units]]] = TEST
     parts = np.zeros(len(roles), np.intp)
-    held_out: tuple[int | None, ...] = (None,)
+    learns_from, tests_on = np.ones((1, 1), bool), np.zeros((1, 1), bool)
     if (roles == TEST).any():
-        parts[roles == TEST], held_out = 1, (1,)
+        parts[roles == TEST], learns_from, tests_on = 1, np.array([[True, False]]), np.array([[False, True]])
     elif options.test_file is not None:
         raise DataError("The --test-file has no usable row.")
+    elif isinstance(options.folds, Splits):
+        parts[learn], learns_from, tests_on = _parts_of_splits(options.folds, kept[learn])
     elif not options.no_test:
         given = None if marks.folds is None else np.unique(marks.folds[learn], return_inverse=True)[1]
         parts[learn] = (
             _folds(units, None if classes is None else classes[learn], options) if given is None else given
         )
-        held_out = (None, *range(_count_folds(parts)))
-    if held_out[0] is not None and (options.save_folds or options.save_oob):
+        tests_on = np.eye(_count_folds(parts) + 1, k=-1, dtype=bool)[:, :-1]
+        learns_from = ~tests_on
+    if tests_on[0].any() and (options.save_folds or options.save_oob):
         raise OptionError(
             "--save-folds and --save-oob need cross-validation, and --partition-column marks test rows."
         )
-    parts[roles == HOLDOUT] = parts.max() + 1
-    return Partition(parts, held_out, max(1, len(held_out) - 1))
+    if (roles == HOLDOUT).any():
+        parts[roles == HOLDOUT] = tests_on.shape[1]
+        learns_from, tests_on = (np.pad(table, ((0, 0), (0, 1))) for table in (learns_from, tests_on))
+    is_learn, row_units = roles == LEARN, np.zeros(len(roles), np.intp)
+    if marks.groups is None:
+        row_units[is_learn] = np.arange(np.count_nonzero(is_learn))
+    else:
+        row_units[is_learn] = in_order_of_appearance(marks.groups[is_learn])
+    partition = Partition(np.bincount(parts), learns_from, tests_on, int(row_units.max()) + 1)
+    return Dealt(partition, parts, row_units)
+
+
+def _parts_of_splits(splits: Splits, table_rows: Ints) -> tuple[Ints, Bools, Bools]:
+    """Rows that every split treats alike make a part. Also say which parts each fit learns from and tests."""
+    uses = np.array([[np.isin(table_rows, side) for side in split] for split in splits.pairs])
+    for number in np.flatnonzero(uses.sum(axis=2).min(axis=1) == 0)[:1].tolist():
+        raise DataError(f"Split {number + 1} of --folds has no usable row to learn from, or none to test on.")
+    patterns = np.packbits(uses.reshape(-1, len(table_rows)), axis=0)
+    _, firsts, parts = np.unique(patterns, axis=1, return_index=True, return_inverse=True)
+    if len(firsts) > MOST_SPLIT_PARTS:
+        raise DataError(
+            f"The splits of --folds treat the rows in {len(firsts):,} different ways, and the limit is "
+            f"{MOST_SPLIT_PARTS:,}. Give fewer splits, or ones that overlap less."
+        )
+    learns_from, tests_on = uses[:, 0, firsts], uses[:, 1, firsts]
+    every = np.ones((1, len(firsts)), bool)
+    return parts.ravel(), np.vstack([every, learns_from]), np.vstack([~every, tests_on])
 
 
 def _drawn_for_test(count: int, fraction: float, options: Options) -> Bools:
@@ -130,7 +100,7 @@ def _drawn_for_test(count: int, fraction: float, options: Options) -> Bools:
 
 def _folds(units: Ints, classes: Floats | None, options: Options) -> Ints:
     count = int(units.max()) + 1
-    wanted = count if options.folds == LEAVE_ONE_OUT else int(options.folds or DEFAULT_FOLDS)
+    wanted = count if options.folds == LEAVE_ONE_OUT else int(str(options.folds or DEFAULT_FOLDS))
     if wanted >= count:
         return units
     if options.fold_method == "block":

@@ -8,8 +8,8 @@ from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.model.values import level_text
 from gpsserve.tables.sources import vector_table
 from gpsserve.tables.table import Table
-from gpsserve.training.preparation.columns import Column
 from gpsserve.training.options import Options
+from gpsserve.training.preparation.columns import Column
 from gpsserve.training.preparation.stacked import StackedTable
 
 

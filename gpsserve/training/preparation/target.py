@@ -11,9 +11,9 @@ from gpsserve.families.family import Family
 from gpsserve.model.inputs import MISSING, UNSEEN, Level, Levels, Target
 from gpsserve.model.values import spell_number
 from gpsserve.tables.hidden_rows import hiding
+from gpsserve.training.options import Options
 from gpsserve.training.preparation.columns import Column
 from gpsserve.training.preparation.levels import learn_levels
-from gpsserve.training.options import Options
 
 _USUAL_CLASSES = {("0", "1"), ("n", "y"), ("f", "t")}  # the event comes second
 

@@ -1,7 +1,7 @@
 """The plain terms of prepared inputs: a number's value, its missing flag, and a category's dummies."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,71 +9,50 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import OptionError, listed, quoted
 from gpsserve.model.inputs import MISSING, CategoryInput, Input, Level, Levels, NumberInput
 from gpsserve.model.terms import Comparison, LevelIn, NumberValue, Term
-from gpsserve.training.preparation.columns import name_order
-from gpsserve.training.preparation.dataset import Dataset
-from gpsserve.training.preparation.levels import learn_levels
 from gpsserve.training.options import Options
+from gpsserve.training.preparation.columns import Column
+from gpsserve.training.preparation.predictors import Predictors
 from gpsserve.training.preparation.quantiles import quantiles
 
 _FLAG_FROM_ROWS = 20
 _MISSING_LEVEL = Level("(missing)", ())
 
 
-@dataclass
-class PlainTerms:
-    """The terms of every predictor that needs preparing, with its raw values on the kept rows."""
+class Plain(NamedTuple):
+    """A prepared predictor: its position in the table, its input and its terms."""
 
-    inputs: list[Input] = field(default_factory=list)
-    terms: list[Term] = field(default_factory=list)
-    numbers: list[Floats] = field(default_factory=list)
-    levels: list[Ints] = field(default_factory=list)
-    empty: list[str] = field(default_factory=list)  # predictors with no value in any learn row
+    position: int
+    input: Input
+    terms: list[Term]
     filled_values: int = 0
 
 
-def propose_plain_terms(data: Dataset, numbers: Ints, learn: Ints, options: Options) -> PlainTerms:
-    """`numbers` are the columns to prepare, and `learn` the learn rows' positions among the kept rows."""
-    proposal = PlainTerms()
-    for column in numbers.tolist():
-        values = data.predictors.numbers[column, data.rows].astype(np.float64)
-        _add_number(
-            proposal, data.predictors.number_names[column], values, learn, data.weights[learn], options
-        )
-    references = _references(data, options)
-    for name in sorted(data.predictors.categories, key=name_order):
-        levels, codes = learn_levels(
-            data.predictors.categories[name], data.rows[learn], data.weights[learn], options.case
-        )
-        if not levels.items:
-            proposal.empty.append(name)
-            continue
-        codes = codes[data.rows]
-        category = _category(name, levels, codes[learn], data.weights[learn], options)
-        proposal.inputs.append(category)
-        proposal.levels.append(codes)
-        proposal.terms.extend(_dummies(category, references.get(name), options))
-    return proposal
-
-
-def _add_number(
-    proposal: PlainTerms, name: str, values: Floats, learn: Ints, weights: Floats, options: Options
-) -> None:
+def plain_number(
+    position: int, name: str, values: Floats, learn: Ints, weights: Floats, options: Options
+) -> Plain | None:
+    """`values` cover the kept rows, and `weights` the `learn` rows among them. An empty column gives None."""
     missing = np.isnan(values)
     if missing[learn].all():
-        proposal.empty.append(name)
-        return
+        return None
     tail = (options.cap or 50) / 100
     median, low, high = (
         float(q[0]) for q in quantiles(values[np.newaxis, learn], weights, [0.5, tail, 1 - tail])
     )
     # Caps that meet would erase a column such as a rare indicator.
     caps = (low, high) if options.cap and low < high else (None, None)
-    proposal.inputs.append(NumberInput(name, None if options.missing == "drop" else median, *caps))
-    proposal.numbers.append(values)
-    proposal.filled_values += int(missing.sum())
-    proposal.terms.append((NumberValue(name),))
+    terms: list[Term] = [(NumberValue(name),)]
     if options.missing == "flag" and missing[learn].sum() >= _FLAG_FROM_ROWS:
-        proposal.terms.append((Comparison(name, "missing"),))
+        terms.append((Comparison(name, "missing"),))
+    number = NumberInput(name, None if options.missing == "drop" else median, *caps)
+    return Plain(position, number, terms, int(missing.sum()))
+
+
+def plain_category(
+    column: Column, levels: Levels, codes: Ints, weights: Floats, reference: str | None, options: Options
+) -> Plain:
+    """`codes` and `weights` cover the learn rows."""
+    category = _category(column.name, levels, codes, weights, options)
+    return Plain(column.position, category, list(_dummies(category, reference, options)))
 
 
 def _category(name: str, levels: Levels, codes: Ints, weights: Floats, options: Options) -> CategoryInput:
@@ -99,8 +78,7 @@ def _dummies(category: CategoryInput, reference: str | None, options: Options) -
     return ((LevelIn(category.name, (code,)),) for code in range(len(names)) if code != omitted)
 
 
-def _references(data: Dataset, options: Options) -> dict[str, str]:
-    predictors = data.predictors
+def reference_levels(predictors: Predictors, options: Options) -> dict[str, str]:
     references = {
         name: level for column, level in options.reference for name in predictors.lists.names([column])
     }

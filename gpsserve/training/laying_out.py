@@ -1,0 +1,93 @@
+"""The passes that turn a shard's raw rows into the engine's: sorted by part, centred and scaled."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpsserve.arrays import Floats
+from gpsserve.training.matrices.dense import DenseMatrix
+from gpsserve.training.matrices.matrix import Matrix
+from gpsserve.training.matrices.sparse import SparseMatrix
+from gpsserve.training.matrices.sparse_kernels import sum_parts
+from gpsserve.training.matrices.standardizing import Source
+from gpsserve.training.preparation.design import Design
+from gpsserve.training.rows import RawRows, Rows
+from gpsserve.training.threads import share
+
+_SHIFT_SAMPLE = 5
+
+
+class Transform(NamedTuple):
+    """A laid-out value is (raw - centre) * factor."""
+
+    centres: Floats
+    factors: Floats
+    target_centre: float
+    target_scale: float
+    dtype: type
+
+
+def typical_values(design: Design, learn_parts: int, raw: RawRows) -> list[Floats]:
+    """Give a value from the learn rows for each dense column and for the target, if the shard has any.
+
+    Taking it off before squaring keeps the variance of a column near 1e9 exact.
+    """
+    learn = np.flatnonzero(raw.ordering.parts < learn_parts)
+    if not len(learn):
+        return []
+    sample = learn[np.linspace(0, len(learn) - 1, _SHIFT_SAMPLE).astype(np.intp)]
+    values = np.vstack([design.dense_values(raw, sample), raw.observed[sample]])
+    return [np.sort(values)[:, _SHIFT_SAMPLE // 2].copy()]
+
+
+def part_sums(design: Design, shifts: Floats, learn_parts: int, raw: RawRows) -> list[Floats]:
+    """Give, by part, the weight and the columns' sums and squares, of which the target's come last.
+
+    Also count each column's learn rows that are not 0.
+    """
+    ordering, first_sparse = raw.ordering, design.dense_count
+    parts, count = ordering.parts, ordering.part_count
+    sums, filled = np.zeros((2, count, design.column_count + 1)), np.zeros(design.column_count + 1)
+
+    def add_dense(span: slice, source: Source) -> None:
+        found = source.part_sums(parts, raw.weights, shifts[span], count)
+        sums[:, :, span], filled[span] = found[:2], found[2, :learn_parts].sum(axis=0)
+
+    share(lambda span: add_dense(span, design.source(raw, span)), design.dense_spans(len(parts)))
+    add_dense(slice(-1, None), Source(raw.observed[np.newaxis], np.arange(1), np.arange(len(parts))))
+    if (sparse := raw.sparse) is not None:
+        sorted_parts, weights = parts[ordering.order], raw.weights[ordering.order]
+
+        def add_sparse(span: slice) -> None:
+            by_row, counts = (sorted_parts, weights), filled[first_sparse:]
+            sum_parts(*sparse, span.start, span.stop, *by_row, learn_parts, first_sparse, sums, counts)
+
+        share(add_sparse, sparse.spans())
+    return [np.bincount(parts, raw.weights, count) + 0.0, sums, filled[:-1]]
+
+
+def lay_out(design: Design, transform: Transform, raw: RawRows) -> Rows:
+    order, places = raw.ordering.order, raw.ordering.places
+    values: Floats = np.empty((design.dense_count, len(order)), transform.dtype)
+
+    def fill(span: slice) -> None:
+        source = design.source(raw, span)
+        source.gather(places, transform.centres[span], transform.factors[span], values[span])
+
+    share(fill, design.dense_spans(len(order)))
+    matrix: Matrix = DenseMatrix(values)
+    if raw.sparse is not None:
+        scaled = transform.factors[design.dense_count :].repeat(np.diff(raw.sparse.starts))
+        scaled *= raw.sparse.values
+        matrix = SparseMatrix(DenseMatrix(values), raw.sparse._replace(values=scaled.astype(transform.dtype)))
+    raw_observed = raw.observed[order]
+    observed = (raw_observed - transform.target_centre) / transform.target_scale
+    return Rows(
+        matrix=matrix,
+        bounds=raw.ordering.bounds,
+        observed=observed.astype(transform.dtype),
+        raw_observed=raw_observed,
+        weights=raw.weights[order],
+        units=raw.units[order],
+        table_rows=raw.first_row + raw.kept[order],
+    )

@@ -1,0 +1,132 @@
+"""What a shard does to measure paths: predict its rows, a run of points and a block of rows at a time."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from gpsserve.arrays import Bools, Floats
+from gpsserve.families.family import Family
+from gpsserve.training.matrices.matrix import Moves
+from gpsserve.training.measuring import ranking
+from gpsserve.training.measuring.sums import SUM_COUNT, add_row_sums
+from gpsserve.training.rows import Rows
+from gpsserve.training.threads import share, spans
+
+_VALUES_A_BLOCK = 1 << 15
+_FEWEST_ROWS_A_BLOCK = 512
+# A histogram of losses has this many bins for each doubling, over this many doublings either side of 1.
+_BINS_A_DOUBLING, _DOUBLINGS = 32, 64
+
+
+class Job(NamedTuple):
+    """One path on one sample. Each fit in `moves` predicts the parts that its array row marks."""
+
+    moves: Mapping[int, Moves]
+    predicts: Bools
+    runs: Sequence[slice]
+    mean: float = 0.0  # of the sample's working target
+    bins: ranking.Bins | None = None  # for ranking rows that lie in several shards
+
+    def pieces(self, shard: Rows) -> Iterator[tuple[int, Moves, slice]]:
+        """Give the fit's place among the job's, its moves, and some of its rows."""
+        for place, (fit, moves) in enumerate(self.moves.items()):
+            yield from ((place, moves, rows) for rows in shard.slices(self.predicts[fit]))
+
+
+class _Task:
+    def __init__(self, job: Job, shard: Rows, family: Family, binary: bool) -> None:
+        self._job, self._shard, self._family = job, shard, family
+        self._pieces = list(job.pieces(shard))
+        self._ranker = None
+        if binary:
+            rows = [rows for *_, rows in self._pieces]
+            self._ranker = ranking.Ranker(_joined(shard.observed, rows), _joined(shard.weights, rows))
+
+    def measure(self, run: slice, weights: Floats, reciprocals: Floats) -> tuple[Floats, Floats]:
+        job, shard, ranker, count = self._job, self._shard, self._ranker, run.stop - run.start
+        scores = np.empty((count, ranker.rows if ranker else 0), shard.matrix.dtype)
+        sums, filled = np.zeros((len(job.moves), count, SUM_COUNT)), 0
+        length = max(_VALUES_A_BLOCK // count, _FEWEST_ROWS_A_BLOCK, shard.matrix.fewest_rows)
+        for place, moves, piece in self._pieces:
+            for rows in spans(piece.start, piece.stop, length):
+                linear, observed = shard.matrix.predict(moves, run, rows), shard.observed[rows]
+                for points in spans(0, count, max(1, 2 * _VALUES_A_BLOCK // len(observed))):
+                    response, deviance = self._family.assess(linear[points], observed)
+                    row_facts = (observed, weights[rows], reciprocals[rows], job.mean)
+                    add_row_sums(
+                        response, deviance, *row_facts, bool(ranker), len(sums) == 1, sums[place, points]
+                    )
+                if ranker:
+                    scores[:, filled : filled + len(observed)] = linear
+                    filled += len(observed)
+        if ranker is None:
+            return sums, np.empty((count, 0))
+        return sums, ranker.rank(scores) if job.bins is None else ranker.histograms(scores, job.bins, run)
+
+
+def measure(jobs: Sequence[Job], family: Family, binary: bool, scale: float, shard: Rows) -> list[Floats]:
+    """Give each job's sums by fit and point, and then its ranks or histograms by point.
+
+    `scale` is the working target's.
+    """
+    sizes, dtype = abs(shard.raw_observed), shard.matrix.dtype
+    with np.errstate(over="ignore"):
+        reciprocals = (scale / np.where(sizes > 0, sizes, np.inf)).astype(dtype)
+    weights = shard.weights.astype(dtype)
+    by_job = [(_Task(job, shard, family, binary), job.runs) for job in jobs]
+    tasks = [(task, run) for task, runs in by_job for run in runs]
+    found = iter(share(lambda item: item[0].measure(item[1], weights, reciprocals), tasks))
+    results = []
+    for job in jobs:
+        sums, ranks = zip(*(next(found) for _ in job.runs), strict=True)
+        results += [np.concatenate(sums, axis=1), np.concatenate(ranks)]
+    return results
+
+
+def linear_predictor(job: Job, shard: Rows) -> tuple[Floats, list[slice]]:
+    """Predict from each fit's one-point model, and say which rows were predicted."""
+    pieces = list(job.pieces(shard))
+    found = [shard.matrix.predict(moves, slice(0, 1), rows)[0] for _, moves, rows in pieces]
+    return np.concatenate([np.empty(0, shard.matrix.dtype), *found]), [rows for *_, rows in pieces]
+
+
+def worst_losses(jobs: Sequence[Job], family: Family, binned: bool, shard: Rows) -> list[Floats]:
+    """Give each job's rows, worst first, as two array rows: how many they are, and their loss.
+
+    They come one by one, or else in bins that the shards can add up.
+    """
+
+    def losses_of(job: Job) -> Floats:
+        linear, rows = linear_predictor(job, shard)
+        losses = family.assess(linear, _joined(shard.observed, rows))[1] * _joined(shard.weights, rows)
+        if not binned:
+            return np.stack([np.ones(len(losses)), np.sort(losses)[::-1]])
+        doublings = np.log2(losses.clip(2.0**-_DOUBLINGS, 2.0**_DOUBLINGS))
+        bins, count = ((_DOUBLINGS - doublings) * _BINS_A_DOUBLING).astype(np.intp), 2 * _DOUBLINGS
+        return np.stack([np.bincount(bins, own, count * _BINS_A_DOUBLING + 1) for own in (None, losses)])
+
+    return share(losses_of, jobs)
+
+
+def target_facts(centre: float, scale: float, shard: Rows) -> Floats:
+    """Give, by part: the weighted sums of the working target and of its square, the rows whose raw target is
+    0 and is 1, and the lowest and the highest raw target."""
+    facts = np.tile([0, 0, 0, 0, np.inf, -np.inf], (len(shard.bounds) - 1, 1))
+    present = np.diff(shard.bounds) > 0
+    if present.any():
+        raw, starts = shard.raw_observed, shard.bounds[:-1][present]
+        working = (raw - centre) / scale
+        weighted = shard.weights * working
+        with np.errstate(over="ignore"):
+            sums = np.add.reduceat(
+                np.array([weighted, weighted * working, raw == 0, raw == 1]), starts, axis=1
+            )
+        facts[present] = np.column_stack(
+            [*sums, np.minimum.reduceat(raw, starts), np.maximum.reduceat(raw, starts)]
+        )
+    return facts
+
+
+def _joined(values: Floats, pieces: Sequence[slice]) -> Floats:
+    return np.concatenate([values[:0], *(values[rows] for rows in pieces)])
