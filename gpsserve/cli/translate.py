@@ -11,7 +11,10 @@ from gpsserve.cli.parameters import GroveFile, declared_option, gathering, with_
 from gpsserve.errors import printable
 from gpsserve.files import check_output, is_standard_stream, written_whole
 from gpsserve.grove.selection import Selector
-from gpsserve.translate.options import Options
+from gpsserve.model.names import NumberedNames
+from gpsserve.translate.options import SPARSE_LANGUAGES, Options
+
+_MANY_INPUTS = 1000
 
 with_options = gathering(
     "options",
@@ -58,7 +61,15 @@ def translate(
             options["name"] = options["name"] or output.stem
             if options["name"] != output.stem:
                 print(f"javac will want this class in {printable(options['name'])}.java.", file=sys.stderr)
-    code = translated(select(load_grove(grove), selector).model(), to, **options).encode()
+    model = select(load_grove(grove), selector).model()
+    code = translated(model, to, **options).encode()
+    is_wide = len(model.inputs) > _MANY_INPUTS and isinstance(model.number_names, NumberedNames)
+    if is_wide and to.lower() in SPARSE_LANGUAGES and not (options["sparse"] or model.categories):
+        print(
+            f"This code takes all {len(model.inputs):,} inputs. "
+            "With --sparse it takes only those that are not 0.",
+            file=sys.stderr,
+        )
     if output:
         with written_whole(output) as stream:
             stream.write(code)

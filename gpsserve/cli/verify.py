@@ -11,10 +11,10 @@ import typer
 
 from gpsserve.cli.parameters import DataFile, GroveFile, with_reading, with_selector
 from gpsserve.errors import DataError, OptionError, printable, quoted
-from gpsserve.files import check_output, written_whole
+from gpsserve.files import check_output, is_standard_stream, written_whole
 from gpsserve.grove.file import load_grove
 from gpsserve.grove.selection import Selector, select
-from gpsserve.translate.options import LANGUAGES, checked_options
+from gpsserve.translate.options import LANGUAGES, SPARSE_LANGUAGES, checked_options
 
 if TYPE_CHECKING:
     from gpsserve.model.model import Model
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _ENGINES = "Engines"
 _MOST_SAS_RECORDS = 500
+_MOST_SPELT_VALUES = 4_000_000
 _LONGEST_FAULT = 400
 
 
@@ -50,6 +51,10 @@ def verify(
         str,
         typer.Option("--dialect", metavar="D,...", help="Only these SQL dialects.", rich_help_panel=_ENGINES),
     ] = "",
+    sparse: Annotated[
+        bool,
+        typer.Option("--sparse", metavar="", help="Run the code of translate --sparse: C, Java and SQL."),
+    ] = False,
     postgres: Annotated[str | None, _address("postgres", "postgresql://user@host/database")] = None,
     mysql: Annotated[str | None, _address("mysql", "mysql://user:password@host/database")] = None,
     sas_program: Annotated[
@@ -73,22 +78,29 @@ def verify(
     """
     from gpsserve.tables.sources import open_table
     from gpsserve.translate.languages.dialects import find_dialect
+    from gpsserve.translate.plan import lower
     from gpsserve.translate.running import records, verification
+    from gpsserve.translate.sparse import lower_sparse
 
     named, dialects = _listed(to), _listed(dialect)
     for name in dialects:
         find_dialect(name)
-    languages = named or (["sql"] if dialects else list(LANGUAGES))
+    languages = named or (["sql"] if dialects else list(SPARSE_LANGUAGES if sparse else LANGUAGES))
     for language in languages:
-        checked_options(language, {})
+        checked_options(language, {"sparse": sparse})
     if dialects and "sql" not in languages:
         raise OptionError("--dialect is for sql. Add sql to --to, or leave it out.")
-    model = select(load_grove(grove), selector).model()
+    point = select(load_grove(grove), selector)
+    model = point.model()
+    if sparse:
+        lower_sparse(lower(model))  # a model with no such form is refused here, and not by each engine
     program = _sas_path(sas_program, grove, data) if "sas" in languages else None
 
-    table = open_table(data, **reading)
+    table = open_table(data, matrix_names=point.grove.preparation.predictors, **reading)
     if not table.row_count:
         raise DataError(f"There are no records in {table.source}. Give a file with some.")
+    if table.sparse_numbers([]) is not None:  # the records are spelt out with their zeros
+        rows = min(rows, max(1, _MOST_SPELT_VALUES // max(1, len(model.inputs))))
     own, edges = records.table_columns(table, model, rows), records.edge_columns(model)
     own_count = records.record_count(own)
     share = f"{own_count:,}" if own_count == table.row_count else f"{own_count:,} of the {table.row_count:,}"
@@ -108,7 +120,7 @@ def verify(
         if engine.language in languages and (engine.dialect in dialects or not (dialects and engine.dialect))
     ]
     findings = []
-    for finding in verification.verify(model, records.joined(own, edges), chosen):
+    for finding in verification.verify(model, records.joined(own, edges), chosen, sparse):
         engine = finding.engine
         _print_row(f"{engine.language} {engine.dialect or ''}", engine.title, _verdict(finding, place))
         findings.append(finding)
@@ -154,6 +166,8 @@ def _sas_path(named: Path | None, grove: Path, data: Path) -> Path:
     from gpsserve.translate.running.sas import is_checking_program
 
     path = named or Path(f"{grove.stem}_check.sas")
+    if is_standard_stream(path):
+        raise OptionError("--sas-program cannot go to standard output, which gets the findings. Name a file.")
     check_output(path, grove, data)
     if not named and path.exists() and not is_checking_program(path):
         raise OptionError(f"{quoted(path, 200)} is another program. Name a file with --sas-program.")

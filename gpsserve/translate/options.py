@@ -8,6 +8,7 @@ from gpsserve.errors import OptionError, listed, quoted
 from gpsserve.model.names import from_list
 
 LANGUAGES = ("sas", "c", "java", "pmml", "sql")
+SPARSE_LANGUAGES = ("c", "java", "sql")
 
 
 def _option(languages: Sequence[str], metavar: str, help: str, default: Any = None) -> Any:
@@ -28,6 +29,9 @@ class Options:
         "",
         "SAS, SQL, PMML: also read the target and give RESIDUAL. C and Java always offer it.",
         False,
+    )
+    sparse: bool = _option(
+        SPARSE_LANGUAGES, "", "C, Java, SQL: take a record as the indices and values that are not 0.", False
     )
     dialect: str | None = _option(
         ("sql",), "D", "SQL: ansi (default), sqlite, duckdb, postgres, mysql, spark."

@@ -2,13 +2,15 @@ import os
 import re
 
 import pytest
+from scipy import sparse
 
-from gpsserve.grove.file import load_grove
+from gpsserve.grove.file import load_grove, save_grove
 from gpsserve.grove.selection import Selector, select
 from gpsserve.translate.running import verification
 from tests.support.command import run_command
 from tests.support.data import credit
 from tests.support.needs import lacking, need_program
+from tests.support.sparse_models import sparse_grove, sparse_matrix
 from tests.translate.engines import THOROUGH
 
 SERVERS = {dialect: os.environ.get(f"GPSSERVE_{dialect.upper()}") for dialect in ("postgres", "mysql")}
@@ -119,3 +121,20 @@ def test_a_named_server_runs_its_dialect(files, dialect):
 
     outcome = run_command("verify", *files, "--dialect", dialect, f"--{dialect}", "swordfish")
     assert outcome.status == 2 and "not an address" in outcome.err and "swordfish" not in outcome.err
+
+
+@pytest.mark.parametrize("form", [[], ["--sparse"]])
+def test_it_takes_a_sparse_file(form):
+    need_program("cc")
+    save_grove(sparse_grove(binary=True), "m.grv")
+    sparse.save_npz("a.npz", sparse_matrix())
+    outcome = run_command("verify", "m.grv", "a.npz", "--to", "c,sql", "--dialect", "sqlite", *form)
+    assert outcome.status == 0 and "on 50 records" in outcome.out and "Agree to 1e-12: 2." in outcome.out
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [(["--sparse"], "is a category"), (["--sas-program", "-"], "standard output")]
+)
+def test_what_cannot_be_verified_is_refused_at_once(files, options, message):
+    outcome = run_command("verify", *files, *options)
+    assert (outcome.status, outcome.out) == (2, "") and message in outcome.err

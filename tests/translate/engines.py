@@ -103,6 +103,6 @@ def assert_agrees(runner, model, columns, **options):
         columns = without_odd_spaces(columns)
     code = translate(model, runner.language, **runner.options(model, columns), **options)
     outputs = runner.run(model, code, columns)
-    difference = Expected(model, columns).compare(outputs)
+    difference = Expected(model, columns).compare(outputs, runner.gives_residual)
     assert difference.agrees, (difference, [values[difference.record] for values in columns.values()][-12:])
     return outputs

@@ -1,5 +1,6 @@
 """C99 that is also C++."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -10,6 +11,7 @@ from gpsserve.translate.notation import Notation, equals_any, number
 from gpsserve.translate.options import Options
 from gpsserve.translate.plan import Entry, Number, Plan
 from gpsserve.translate.rendering import check_levels, render, shown
+from gpsserve.translate.sparse import cells, lower_sparse
 
 # An optimizer's time grows faster than a function's length.
 _HEAVIEST_FUNCTION = 500
@@ -55,14 +57,18 @@ def write(plan: Plan, options: Options) -> str:
         " && ",
     )
     kinds = {item.numeric for item in plan.categories} | ({plan.classes.numeric} if plan.classes else set())
+    lookup = lower_sparse(plan) if options.sparse else None
     return render(
-        "c/header.j2" if options.header else "c/source.j2",
+        "c/header.j2" if options.header else "c/sparse.j2" if lookup else "c/source.j2",
         plan,
+        lookup=lookup,
+        table=lookup
+        and [", ".join([str(row.number), *map(_double, cells(lookup, row))]) for row in lookup.rows],
         name=name,
         members=members,
         blanked=blanked,
         read=read,
-        sum=split_sum(plan, notation, filled, _HEAVIEST_FUNCTION),
+        sum=None if lookup else split_sum(plan, notation, filled, _HEAVIEST_FUNCTION),
         has_text=False in kinds,
         has_numeric=True in kinds,
         sorted_entries=_sorted_entries,
@@ -90,6 +96,10 @@ def literal(value: str | float) -> str:
     if not isinstance(value, str):
         return number(value)
     return '"' + "".join(map(_character, value.encode())) + '"'
+
+
+def _double(value: float) -> str:
+    return number(value) if math.isfinite(value) else str(value).upper().replace("INF", "INFINITY")
 
 
 def _character(byte: int) -> str:

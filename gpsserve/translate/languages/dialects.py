@@ -67,6 +67,9 @@ class Dialect:
     name_fault: Callable[[str], str | None] = lambda name: None
     holds_nul: bool = False
     maps_levels: bool = False
+    integer: str = "INTEGER"  # as CAST names it
+    most_columns: int | None = None  # in a table
+    reads_rows_as_json: bool = False  # where the engines share no form of VALUES
 
     def identifier(self, name: str) -> str:
         return self.quote + name.replace(self.quote, 2 * self.quote) + self.quote
@@ -97,6 +100,7 @@ DIALECTS = {
         "TRIM({0})",
         _joined_string("char"),
         fence="LIMIT -1 OFFSET 0",
+        most_columns=2_000,
     ),
     "duckdb": Dialect(
         "DuckDB",
@@ -116,6 +120,7 @@ DIALECTS = {
         _postgres_string,
         zero="0::float8",
         fence="OFFSET 0",
+        most_columns=1_600,
         same_name=lambda name: name.encode()[:63].decode(errors="ignore"),
     ),
     "mysql": Dialect(
@@ -130,6 +135,9 @@ DIALECTS = {
         quote="`",
         fence="LIMIT 18446744073709551615",
         name_fault=_mysql_name_fault,
+        integer="SIGNED",
+        most_columns=4_096,
+        reads_rows_as_json=True,
         holds_nul=True,
     ),
     "spark": Dialect(

@@ -1,5 +1,6 @@
 """One final class for Java 8 and later."""
 
+import math
 import re
 from functools import partial
 
@@ -10,6 +11,7 @@ from gpsserve.translate.notation import Notation, equals_any, in_parts, number
 from gpsserve.translate.options import Options
 from gpsserve.translate.plan import Number, Plan
 from gpsserve.translate.rendering import check_columns, check_levels, render, shown
+from gpsserve.translate.sparse import cells, lower_sparse
 
 # HotSpot compiles no method over 8,000 bytes, and javac refuses one over 65,535.
 _HEAVIEST_METHOD = 240
@@ -18,6 +20,7 @@ _INPUTS_A_CLASS = 400
 _SPELLINGS_A_METHOD = 3_000
 _SPELLINGS_A_CALL = 500
 _LONGEST_STRING = 65_535 // 3
+_ROWS_A_STRING = 400
 
 _KEYWORDS = """
     _ abstract assert boolean break byte case catch char class const continue default do double else enum
@@ -41,10 +44,23 @@ def write(plan: Plan, options: Options) -> str:
                 f"The term {quoted(step.name)} tests more levels than a Java method can hold. "
                 "Merge some of them and train again."
             )
-    fields = field_names(plan)
 
     def blanked(value: str) -> str:
         return f"blanked({value})" if plan.coded_numbers else value
+
+    shared = {
+        "name": class_name(plan, options),
+        "package": _package(options.package),
+        "blanked": blanked,
+        "literal": literal,
+        "comment": _comment,
+    }
+    if options.sparse:
+        lookup = lower_sparse(plan)
+        rows = [" ".join([str(row.number), *map(_parsable, cells(lookup, row))]) for row in lookup.rows]
+        table = in_parts(rows, _ROWS_A_STRING) if rows else []
+        return render("java/sparse.j2", plan, lookup=lookup, table=table, **shared)
+    fields = field_names(plan)
 
     def read(column: str) -> str:
         return blanked(f"input.{fields[column]}")
@@ -72,19 +88,15 @@ def write(plan: Plan, options: Options) -> str:
     return render(
         "java/class.j2",
         plan,
-        name=class_name(plan, options),
-        package=_package(options.package),
         fields=fields,
         adds_first=adds_first,
-        blanked=blanked,
         read=read,
         sum=split_sum(plan, notation, filled, _HEAVIEST_METHOD),
         input_parts=in_parts(plan.inputs.values(), _INPUTS_A_CLASS),
         lookup_parts=in_parts(plan.categories, _INPUTS_A_CLASS // 2),
         known_parts=in_parts(known, _SPELLINGS_A_METHOD, lambda call: 2 + len(call[2])),
-        literal=literal,
-        comment=_comment,
         remark=lambda text: f"// {_comment(shown(text))}",
+        **shared,
     )
 
 
@@ -123,6 +135,10 @@ def literal(value: str | float) -> str:
     # javac reads a Unicode escape before anything else, so one for a line break would end the string.
     escaped = re.sub(r'["\\]', r"\\\g<0>", value)
     return '"' + _ascii(re.sub(r"[\0-\x1f\x7f]", lambda match: f"\\{ord(match[0]):03o}", escaped)) + '"'
+
+
+def _parsable(value: float) -> str:
+    return "NaN" if math.isnan(value) else repr(value).replace("inf", "Infinity")
 
 
 def _comment(text: str) -> str:

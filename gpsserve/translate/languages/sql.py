@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import partial
+from typing import Any
 
 from gpsserve.errors import OptionError, TranslationError, listed, quoted
 from gpsserve.model.values import MISSING_WORDS
@@ -14,12 +15,16 @@ from gpsserve.translate.notation import Notation, in_list, number
 from gpsserve.translate.options import Options
 from gpsserve.translate.plan import Number, Plan
 from gpsserve.translate.rendering import check_columns, check_levels, render, shown
+from gpsserve.translate.sparse import cells, lower_sparse
 
 DEFAULT_TABLE = "records"
+# The columns of a table of sparse records.
+DEFAULT_KEY, INDEX_COLUMN, VALUE_COLUMN = "id", "feature", "value"
 # PostgreSQL allows 1,664 columns in a select list, and SQLite 2,000.
 _MOST_COLUMNS = 1_600
 # Engines recurse down a sum, so a long one is nested in runs of this length.
 _LONGEST_RUN = 50
+_LARGEST = 1e308  # stands for no cap
 # Each column's test repeats these, so SAS's .A to .Z are left out: a record with one gets no score.
 _MISSING_WORDS = sorted(word for word in MISSING_WORDS if not re.fullmatch(r"\..", word))
 
@@ -27,7 +32,9 @@ _MISSING_WORDS = sorted(word for word in MISSING_WORDS if not re.fullmatch(r"\..
 def write(plan: Plan, options: Options) -> str:
     dialect = find_dialect(options.dialect)
     _check(plan, options, dialect)
-    table = options.table or DEFAULT_TABLE
+    if options.sparse:
+        return _write_sparse(plan, options, dialect)
+    _check_width(plan, options, dialect)
     # The prefixes keep these clear of keywords and of the outputs.
     space = Namespace()
     ids = {column: space.claim(f"id_{snake_case(column)}") for column in options.id_columns}
@@ -47,27 +54,74 @@ def write(plan: Plan, options: Options) -> str:
         "CASE WHEN {0} > 0 THEN {0} ELSE " + dialect.zero + " END",
         " AND ",
     )
+    return _render(
+        "sql/query.j2",
+        plan,
+        options,
+        dialect,
+        ids=ids,
+        aliases=aliases,
+        flags={} if wide else flags,
+        checked=_numeric_columns(plan, options),
+        prepare=(lambda item, value: value) if wide else _prepared,
+        addends=notation.addends(plan.steps),
+        nested=_nested,
+    )
+
+
+def _write_sparse(plan: Plan, options: Options, dialect: Dialect) -> str:
+    if options.residual:
+        raise OptionError(
+            "A table of sparse records has no target. Leave out --residual, and join the scores."
+        )
+    keys, space, lookup = options.id_columns or [DEFAULT_KEY], Namespace(), lower_sparse(plan)
+    if taken := [key for key in keys if dialect.same_name(key) in (INDEX_COLUMN, VALUE_COLUMN)]:
+        raise OptionError(f"With --sparse, {quoted(taken[0])} holds the data. Give --id the record's key.")
+
+    def cell(value: float) -> str | None:
+        return None if math.isnan(value) else _number(max(-_LARGEST, min(value, _LARGEST)))
+
+    rows = [[row.number, *map(cell, cells(lookup, row))] for row in lookup.rows]
+    return _render(
+        "sql/sparse.j2",
+        plan,
+        options,
+        dialect,
+        ids={column: space.claim(f"id_{snake_case(column)}") for column in keys},
+        lookup=lookup,
+        rows=rows or [[-1, "0e0", "0e0"]],  # VALUES cannot be empty
+        INDEX_COLUMN=INDEX_COLUMN,
+        VALUE_COLUMN=VALUE_COLUMN,
+    )
+
+
+def _render(template: str, plan: Plan, options: Options, dialect: Dialect, **context: Any) -> str:
+    table = options.table or DEFAULT_TABLE
     stages = Namespace([table], case_blind=True)
     return render(
-        "sql/query.j2",
+        template,
         plan,
         dialect=dialect,
         options=options,
         table=table,
         outputs={name: name for name in plan.outputs(residual=options.residual)},
-        stage={name: stages.claim(name) for name in ("prepared", "summed", "scored")},
-        ids=ids,
-        aliases=aliases,
-        flags={} if wide else flags,
-        checked=_numeric_columns(plan, options),
+        stage={name: stages.claim(name) for name in ("listed", "inputs", "prepared", "summed", "scored")},
         missing_words=", ".join(map(dialect.string, _missing_words(plan))),
-        prepare=(lambda item, value: value) if wide else _prepared,
-        addends=notation.addends(plan.steps),
-        nested=_nested,
         literal=lambda value: dialect.string(value) if isinstance(value, str) else _number(value),
         comment=_comment,
         remark=lambda text: f"-- {_comment(shown(text))}".rstrip(),
+        **context,
     )
+
+
+def _check_width(plan: Plan, options: Options, dialect: Dialect) -> None:
+    count = len({*options.id_columns, *plan.inputs}) + options.residual
+    if dialect.most_columns and count > dialect.most_columns:
+        raise TranslationError(
+            f"The query would read {count:,} columns, and a table in {dialect.title} holds "
+            f"{dialect.most_columns:,}. Give --sparse for a table with a row for each value, "
+            "or select a smaller model with --size."
+        )
 
 
 def _check(plan: Plan, options: Options, dialect: Dialect) -> None:

@@ -55,10 +55,10 @@ class Expected:
         near = abs(response - model.cutoff) <= TOLERANCE * self.scales["RESPONSE"]
         self.undecided: Bools = near & (size > np.finfo(float).tiny)
 
-    def compare(self, outputs: Outputs) -> Difference:
-        return max(
-            (self._worst(name, outputs.get(name)) for name in self.values), key=lambda worst: worst.size
-        )
+    def compare(self, outputs: Outputs, residual: bool = True) -> Difference:
+        """`residual` is false for code that was asked not to read the target."""
+        names = [name for name in self.values if residual or name != "RESIDUAL"]
+        return max((self._worst(name, outputs.get(name)) for name in names), key=lambda worst: worst.size)
 
     def _worst(self, name: str, found: Sequence[Any] | None) -> Difference:
         expected = self.values[name]

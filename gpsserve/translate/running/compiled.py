@@ -15,7 +15,7 @@ from gpsserve.translate.options import Options
 from gpsserve.translate.plan import Plan, lower
 from gpsserve.translate.rendering import render
 from gpsserve.translate.running.comparison import Outputs
-from gpsserve.translate.running.records import Columns, record_count, text_columns
+from gpsserve.translate.running.records import Columns, record_count, stored_values, text_columns
 from gpsserve.translate.running.runner import RunError, Runner, UnavailableError, find_program, run_program
 
 
@@ -29,17 +29,23 @@ class CRunner(Runner):
 
     def run(self, model: Model, code: str, columns: Columns) -> Outputs:
         plan = lower(model)
-        given = _lines(plan, columns)
+        given = _lines(plan, columns, self.sparse)
         host = render(
             "c/host.j2",
             plan,
             name=c.prefix(plan, Options()),
             members=c.member_names(plan, Options()),
             count=record_count(columns),
+            sparse=self.sparse,
+            words=given.count(" ") + 1,
         )
         with TemporaryDirectory() as name:
             folder = Path(name)
-            files = {"model.c": code, "model.h": c.write(plan, Options(header=True)), "host.c": host}
+            files = {
+                "model.c": code,
+                "model.h": c.write(plan, Options(header=True, sparse=self.sparse)),
+                "host.c": host,
+            }
             for file, text in files.items():
                 (folder / file).write_text(text, encoding="utf-8")
             run_program([*self._command, "model.c", "host.c", "-o", "host", "-lm"], folder)
@@ -66,25 +72,31 @@ class JavaRunner(Runner):
         name = java.class_name(plan, Options())
         fields = java.field_names(plan) | {model.target.name: "observed"}
         names = " ".join(f"{_token(column)} {field}" for column, field in fields.items())
+        host = "java/sparse_host.j2" if self.sparse else "java/host.j2"
+        given = ("" if self.sparse else f"{names}\n") + _lines(plan, columns, self.sparse)
         with TemporaryDirectory() as temporary:
             folder = Path(temporary)
             (folder / f"{name}.java").write_text(code, encoding="utf-8")
-            (folder / "Host.java").write_text(render("java/host.j2", plan, name=name), encoding="utf-8")
+            (folder / "Host.java").write_text(render(host, plan, name=name), encoding="utf-8")
             run_program([*self._compiler, "-cp", ".", f"{name}.java", "Host.java"], folder)
-            printed = run_program(
-                [*self._machine, "-cp", ".", "Host"], folder, f"{names}\n{_lines(plan, columns)}"
-            )
+            printed = run_program([*self._machine, "-cp", ".", "Host"], folder, given)
         return _outputs(plan, printed)
 
 
-def _lines(plan: Plan, columns: Columns) -> str:
-    """Write a line a record: the inputs, then the target."""
+def _lines(plan: Plan, columns: Columns, sparse: bool) -> str:
+    """Write a line a record: the inputs, or the count and the pairs of its stored values, then the target."""
     text = text_columns(plan.model)
     absent = [None] * record_count(columns)
     tokens = [
         [_token(value, "-" if name in text else "NaN") for value in columns.get(name, absent)]
-        for name in [*plan.inputs, plan.model.target.name]
+        for name in [*([] if sparse else plan.inputs), plan.model.target.name]
     ]
+    if sparse:
+        pairs = [
+            [f"{index} {_token(value, 'NaN')}" for index, value in record]
+            for record in stored_values(plan.model, columns)
+        ]
+        tokens.insert(0, [" ".join([str(len(record)), *record]) for record in pairs])
     return "".join(" ".join(record) + "\n" for record in zip(*tokens, strict=True))
 
 

@@ -17,11 +17,13 @@ from gpsserve.model.terms import Comparison, Hinge, NumberValue
 from gpsserve.model.values import Value, level_number, level_text
 from gpsserve.tables.records import observed_column, read_records, score_records
 from gpsserve.tables.table import Table
+from gpsserve.translate.sparse import indices
 
 # Values by column, for the inputs and the target. None is missing, and text is only in text categories.
 Columns = dict[str, list[Value]]
 
 _FEWEST_MIXED = 32
+_UNUSED_INDEX = 2**31 - 1
 _MOST_LONE_MISSING = 50
 _FAR = 1e6  # far enough to saturate a link
 
@@ -56,6 +58,18 @@ def as_records(model: Model, columns: Columns) -> Records:
         levels.reshape(-1, count),
         None if observed is None else np.array(observed, float),
     )
+
+
+def stored_values(model: Model, columns: Columns) -> list[list[tuple[int, Value]]]:
+    """Give each record as sparse code takes it. Every other one also has an index that no model uses."""
+    records: list[list[tuple[int, Value]]] = [
+        [(_UNUSED_INDEX, 1.0)] * (row % 2) for row in range(record_count(columns))
+    ]
+    for name, index in indices(model).items():
+        for record, value in zip(records, columns[name], strict=True):
+            if value != 0:
+                record.append((index, value))
+    return records
 
 
 def spread(count: int, most: int) -> list[int]:
@@ -147,6 +161,7 @@ def edge_columns(model: Model, gap: float = 0.0) -> Columns:
         {item.name: _stranger(item.levels, codes) for item in model.categories},
         # Of all white space, only the space itself is trimmed.
         *({name: f"{choices[name][0]}{space}" for name in text} for space in "\t\xa0" if text),
+        {item.name: 0.0 for item in model.numbers},
         {item.name: _FAR for item in model.numbers},
         {item.name: -_FAR for item in model.numbers},
         *({name: None} for name in unfilled[:_MOST_LONE_MISSING]),

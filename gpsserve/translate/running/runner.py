@@ -25,10 +25,15 @@ class Runner(ABC):
     """Making one raises UnavailableError where its engine is absent."""
 
     language: str
+    sparse = False  # it runs the code of `--sparse`
+
+    @property
+    def gives_residual(self) -> bool:
+        return not (self.sparse and self.language == "sql")
 
     def options(self, model: Model, columns: Columns) -> dict[str, Any]:
         """Give the options of `translate` that `run` expects its code to have."""
-        return {}
+        return {"sparse": True} if self.sparse else {}
 
     @abstractmethod
     def run(self, model: Model, code: str, columns: Columns) -> Outputs:

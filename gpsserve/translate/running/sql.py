@@ -11,10 +11,12 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 from gpsserve.errors import OptionError
 from gpsserve.model.model import Model
+from gpsserve.model.values import Value
 from gpsserve.translate.languages.dialects import DIALECTS
+from gpsserve.translate.languages.sql import INDEX_COLUMN, VALUE_COLUMN
 from gpsserve.translate.names import Namespace
 from gpsserve.translate.running.comparison import Outputs
-from gpsserve.translate.running.records import Columns, record_count, text_columns
+from gpsserve.translate.running.records import Columns, record_count, stored_values, text_columns
 from gpsserve.translate.running.runner import RunError, Runner, UnavailableError, find_program, need_module
 
 TABLE = "gpsserve_verify"
@@ -33,13 +35,15 @@ class SqlRunner(Runner):
         self.dialect = dialect or self.engine
 
     def options(self, model: Model, columns: Columns) -> dict[str, Any]:
-        residual = model.target.name in columns
-        return {"dialect": self.dialect, "table": TABLE, "id": [_key(columns)], "residual": residual}
+        form = {"sparse": True} if self.sparse else {"residual": model.target.name in columns}
+        return {"dialect": self.dialect, "table": TABLE, "id": [_key(columns)], **form}
 
     def run(self, model: Model, code: str, columns: Columns) -> Outputs:
         key = _key(columns)
+        table: Columns = {key: [float(n) for n in range(record_count(columns))], **columns}
         with self.loaded(
-            {key: [float(n) for n in range(record_count(columns))], **columns}, text_columns(model)
+            _long_table(model, columns, key) if self.sparse else table,
+            set() if self.sparse else text_columns(model),
         ):
             names, rows = self.query(code)
         rows.sort(key=lambda row: row[0])
@@ -96,6 +100,16 @@ class SqlRunner(Runner):
 
 def _key(columns: Columns) -> str:
     return Namespace(columns, case_blind=True).claim("record")
+
+
+def _long_table(model: Model, columns: Columns, key: str) -> Columns:
+    empty: Sequence[tuple[int | None, Value]] = [(None, None)]
+    rows = [
+        (float(number), None if index is None else float(index), value)
+        for number, record in enumerate(stored_values(model, columns))
+        for index, value in record or empty
+    ]
+    return {name: [row[at] for row in rows] for at, name in enumerate((key, INDEX_COLUMN, VALUE_COLUMN))}
 
 
 def _arrow_table(columns: Columns, text: set[str], names: Sequence[str]) -> Any:

@@ -51,13 +51,17 @@ def engines(*, postgres: str | None = None, mysql: str | None = None) -> list[En
     ]
 
 
-def verify(model: Model, columns: Columns, chosen: Sequence[Engine]) -> Iterator[Finding]:
+def verify(
+    model: Model, columns: Columns, chosen: Sequence[Engine], sparse: bool = False
+) -> Iterator[Finding]:
     expected = Expected(model, columns)
     for engine in chosen:
         try:
             with engine.start() as runner:
+                runner.sparse = sparse
                 code = translate(model, engine.language, **runner.options(model, columns))
-                finding = Finding(engine, expected.compare(runner.run(model, code, columns)))
+                outputs = runner.run(model, code, columns)
+                finding = Finding(engine, expected.compare(outputs, runner.gives_residual))
         except UnavailableError as absence:
             finding = Finding(engine, not_run=str(absence))
         except (RunError, TranslationError, BrokenExecutor) as fault:
