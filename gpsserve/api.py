@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from gpsserve.arrays import Floats
 from gpsserve.files import FilePath, check_output
 from gpsserve.grove import grove as stored
 from gpsserve.grove.file import load_grove, save_grove
-from gpsserve.grove.selection import read_selector, select
+from gpsserve.grove.selection import Selector, read_selector, select
 from gpsserve.grove.subsets import alone, fold_points
 from gpsserve.model.reasons import checked_explain
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from gpsserve.report.plots import Figures
 
 
 def train(
@@ -58,17 +62,47 @@ class Grove:
     ) -> None:
         self._grove = grove
         self._data_files, self._own_file = data_files, own_file
+        self._saved_as = os.fspath(own_file[0]) if own_file else None
 
     def save(self, path: FilePath) -> None:
         check_output(path, *self._data_files)
         save_grove(self._grove, path)
+        self._saved_as = os.fspath(path)
 
     def select(self, **selector: Any) -> Model:
         """Pick a point by `elasticity`, `path`, `point`, `size`, `by`, `sample` and `one_se`.
 
         With none of them it is the optimal point.
         """
-        return Model(select(self._grove, read_selector(selector)), (*self._data_files, *self._own_file))
+        chosen = read_selector(selector)
+        return Model(
+            select(self._grove, chosen), (*self._data_files, *self._own_file), chosen, self._saved_as
+        )
+
+    def points(self) -> pd.DataFrame:
+        """Give a row for every point of every path, with its size and each metric on each sample."""
+        from gpsserve.report.notebook import points_frame
+
+        return points_frame(self._grove)
+
+    def plot(self, data: Any = None, **options: Any) -> Figures:
+        """Give the report's figures by name. It takes a selector, and the options of `Model.plot`."""
+        return self._selected(options).plot(data, **options)
+
+    def report(self, output: FilePath, data: Any = None, **options: Any) -> None:
+        """Write the HTML report. It takes a selector, and the options of `Model.report`."""
+        self._selected(options).report(output, data, **options)
+
+    def _selected(self, options: dict[str, Any]) -> Model:
+        """Take the selector out of `options`."""
+        return self.select(
+            **{item.name: options.pop(item.name) for item in fields(Selector) if item.name in options}
+        )
+
+    def _repr_html_(self) -> str:
+        from gpsserve.report.notebook import grove_as_html
+
+        return grove_as_html(self._grove)
 
     def __repr__(self) -> str:
         paths = ", ".join(path.name for path in self._grove.paths)
@@ -81,8 +115,15 @@ class Model:
     Where a method reads a file, `encoding`, `decimal` and `sheet` describe it.
     """
 
-    def __init__(self, point: stored.Point, input_files: Sequence[FilePath] = ()) -> None:
-        self._input_files = input_files
+    def __init__(
+        self,
+        point: stored.Point,
+        input_files: Sequence[FilePath] = (),
+        selector: Selector | None = None,
+        grove_file: str | None = None,
+    ) -> None:
+        self._input_files, self._grove_file = input_files, grove_file
+        self._selector = selector or Selector(path=point.path.name, point=point.number)
         self._point = point
         self._model = model = point.model()
         self._predictors = point.grove.preparation.predictors
@@ -150,6 +191,32 @@ class Model:
         from gpsserve.translate.translate import translate
 
         return translate(self._model, to, **options)
+
+    def plot(
+        self, data: Any = None, *, axis: str = "size", every_path: bool = False, **options: Any
+    ) -> Figures:
+        """Give the report's figures by name, as plotly figures, with this point selected.
+
+        `data` adds the checks on those records, and takes `target`, `weight` and `where`.
+        """
+        from gpsserve.report.checks.scored import described_data
+        from gpsserve.report.plots import figures
+
+        return figures(self._point, self._selector, described_data(data, **options), axis, every_path)
+
+    def report(self, output: FilePath, data: Any = None, **options: Any) -> None:
+        """Write the HTML file of `gpsserve report`, opening at this point. `data` is as in `plot`."""
+        from gpsserve.report.checks.scored import described_data
+        from gpsserve.report.page.page import check_report_output, write_report
+
+        records = described_data(data, **options)
+        check_report_output(output, *self._input_files, *([records.file] if records and records.file else []))
+        write_report(output, self._point.grove, self._selector, self._grove_file, records)
+
+    def _repr_html_(self) -> str:
+        from gpsserve.report.notebook import point_as_html
+
+        return point_as_html(self._point)
 
     def __repr__(self) -> str:
         target = self._model.target.name

@@ -12,6 +12,7 @@ from gpsserve.model.model import Model
 from gpsserve.report.layout import aligned
 
 _DATA, _GROVE, _NOTE = "diabetes.csv", "diabetes.grv", "about-this-demo.txt"
+_REPORT = "diabetes.html"
 _TARGET = "progression"
 _TRANSLATIONS = {
     "sas": "diabetes.sas",
@@ -41,7 +42,8 @@ def demo(
     _claim(folder)
     print(f"1. Training on {_CREDIT}\n", flush=True)
     model = _train(folder)
-    print("\n2. Translating the optimal model\n")
+    print("\n2. Writing a report, and translating the optimal model\n")
+    _report(folder)
     _translate(model, folder)
     print("\n3. Scoring every record in other places, and comparing RESPONSE with the scorer's\n", flush=True)
     checks = [_serve(folder), *_run_translations(model, folder)]
@@ -62,7 +64,7 @@ def _write(path: Path, text: str) -> None:
 
 def _claim(folder: Path) -> None:
     """Replace only files that an earlier demo wrote."""
-    taken = [name for name in (_DATA, _GROVE, *_TRANSLATIONS.values()) if (folder / name).exists()]
+    taken = [name for name in (_DATA, _GROVE, _REPORT, *_TRANSLATIONS.values()) if (folder / name).exists()]
     if taken and not (folder / _NOTE).exists():
         raise OptionError(
             f"The demo would replace {quoted(folder / taken[0], 200)}. Name another folder with -o."
@@ -89,6 +91,17 @@ def _train(folder: Path) -> Model:
     save_grove(grove, folder / _GROVE)
     print(summarize_training(grove))
     return select(load_grove(folder / _GROVE), Selector()).model()
+
+
+def _report(folder: Path) -> None:
+    from gpsserve.grove.file import load_grove
+    from gpsserve.grove.selection import Selector
+    from gpsserve.report.checks.scored import Data
+    from gpsserve.report.page.page import write_report
+
+    grove = folder / _GROVE
+    write_report(folder / _REPORT, load_grove(grove), Selector(), str(grove), Data(folder / _DATA))
+    print(f"  {printable(str(folder / _REPORT))}  (the report: open it in a browser)")
 
 
 def _translate(model: Model, folder: Path) -> None:

@@ -21,6 +21,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def capitalized(text: str) -> str:
+    """Unlike str.capitalize, leave the rest as it is: AICc."""
+    return text[:1].upper() + text[1:]
+
+
 def aligned(rows: Sequence[Sequence[str]], text_columns: int = 1, indent: str = "  ") -> str:
     """Align the first `text_columns` columns left and the others right."""
     cells = [[printable(cell) for cell in row] for row in rows]

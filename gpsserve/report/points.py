@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gpsserve.grove.grove import Grove, Point
-from gpsserve.grove.selection import Criterion, Selector, criterion
+from gpsserve.grove.selection import Criterion, Selector, criterion, select
 from gpsserve.metrics.catalog import METRICS, loss_name
 from gpsserve.model.names import made_distinct
 from gpsserve.model.terms import term_name
@@ -40,14 +40,27 @@ def _shown_metrics(grove: Grove, rule: Criterion) -> list[tuple[str, str]]:
     return list(dict.fromkeys([*losses, fit, (rule.sample, rule.metric)]))
 
 
-def tabulate_points(points: Sequence[Point], rule: Criterion, marked: Point | None) -> str:
+def path_bests(grove: Grove) -> list[Point]:
+    """Give the best point of every path, the blend included."""
+    return [select(grove, Selector(path=path.name)) for path in grove.paths]
+
+
+def point_rows(points: Sequence[Point], rule: Criterion) -> list[list[str]]:
+    """Give the headings, and then a row for each point."""
     shown = _shown_metrics(points[0].grove, rule)
-    rows = [["  Path", "Elasticity", "Point", "Size", *(metric_heading(*column) for column in shown)]]
+    rows = [["Path", "Elasticity", "Point", "Size", *(metric_heading(*column) for column in shown)]]
     for point in points:
-        mark = "*" if marked and point.path is marked.path and point.number == marked.number else " "
         elasticity = "-" if point.path.elasticity is None else f"{point.path.elasticity:g}"
-        facts = [f"{mark} {point.path.name}", elasticity, str(point.number), f"{point.size:,}"]
+        facts = [point.path.name, elasticity, str(point.number), f"{point.size:,}"]
         rows.append([*facts, *(figure(point.metric(*column)) for column in shown)])
+    return rows
+
+
+def tabulate_points(points: Sequence[Point], rule: Criterion, marked: Point | None) -> str:
+    rows = point_rows(points, rule)
+    for row, point in zip(rows, [None, *points], strict=True):
+        is_marked = point and marked and point.path is marked.path and point.number == marked.number
+        row[0] = f"{'*' if is_marked else ' '} {row[0]}"
     return aligned(rows, indent="")
 
 

@@ -40,26 +40,32 @@ def summarize_training(grove: Grove, most_terms: int = 25) -> str:
     )
 
 
-def summarize_point(grove: Grove, selector: Selector) -> str:
+def summarize_point(grove: Grove, selector: Selector, most_terms: int | None = None) -> str:
     point = select(grove, selector)
-    lines = [("Model", describe_point(point))]
+    facts = _describe_run(grove, *point_facts(point, selector))
+    return "\n\n".join([facts, _tabulate_coefficients(point, most_terms), _tabulate_metrics(point)])
+
+
+def point_facts(point: Point, selector: Selector) -> list[tuple[str, str]]:
+    grove, lines = point.grove, [("Model", describe_point(point))]
     if selector.point is None and len(point.path.numbers) > 1:
         within = ", the earliest within one standard error of the best" if selector.one_se else ""
         lines.append(("Chosen by", describe_criterion(criterion(grove, selector)) + within))
     if grove.binary and grove.cutoff != Grove.cutoff:
         lines.append(("Cutoff", f"{grove.cutoff:g}"))
-    lines.append(("Fingerprint", point.model().fingerprint))
-    return "\n\n".join(
-        [_describe_run(grove, *lines), _tabulate_coefficients(point), _tabulate_metrics(point)]
-    )
+    return [*lines, ("Fingerprint", point.model().fingerprint)]
 
 
 def _describe_run(grove: Grove, *more: tuple[str, str]) -> str:
+    return aligned([*run_facts(grove), *more], text_columns=2, indent="")
+
+
+def run_facts(grove: Grove) -> list[tuple[str, str]]:
     preparation, event = grove.preparation, grove.target.event
     target = f"{grove.target.name} ({grove.family} family)"
     lines = [
         ("Target", target if event is None else f"{target}; the event is {quoted(event)}"),
-        ("Rows", _describe_rows(grove)),
+        ("Rows", describe_rows(grove)),
         ("Predictors", f"{len(preparation.predictors) - len(preparation.left_out):,}"),
     ]
     for reason in dict.fromkeys(preparation.left_out.values()):
@@ -74,10 +80,10 @@ def _describe_run(grove: Grove, *more: tuple[str, str]) -> str:
         lines.append(
             ("Filled", f"{counted(preparation.filled_values, 'missing number')}, with the learn median")
         )
-    return aligned([*lines, *more], text_columns=2, indent="")
+    return lines
 
 
-def _describe_rows(grove: Grove) -> str:
+def describe_rows(grove: Grove) -> str:
     rows = grove.rows
     parts = [f"{rows['learn']:,} learn"]
     if grove.fold_rows:
@@ -93,7 +99,12 @@ def _describe_rows(grove: Grove) -> str:
 
 
 def _tabulate_coefficients(point: Point, most: int | None = None) -> str:
-    """List the terms from the most important down, and then any that only resamples chose."""
+    rows, notes = coefficient_rows(point, most, "`gpsserve show` lists")
+    return "\n".join([aligned(rows), *(aligned([[note]]) for note in notes)])
+
+
+def coefficient_rows(point: Point, most: int | None, elsewhere: str) -> tuple[list[list[str]], list[str]]:
+    """List the terms from the most important down, and then any that only resamples chose. Add notes."""
     model, bounds = point.model(), bootstrap_bounds(point)
     columns = zip(model.term_names, model.coefficients, point.importances(), entry_order(point), strict=True)
     terms = sorted(columns, key=lambda term: -term[2])
@@ -106,11 +117,7 @@ def _tabulate_coefficients(point: Point, most: int | None = None) -> str:
         [CONSTANT, figure(model.constant), "", ""],
         *rows,
     ]
-    notes = (
-        [f"... and {len(terms) - most:,} more, which `gpsserve show` lists"]
-        if most and len(terms) > most
-        else []
-    )
+    notes = [f"... and {len(terms) - most:,} more, which {elsewhere}"] if most and len(terms) > most else []
     if bounds:
         *names, constant = bounds
         rows += [[name, "0", "", ""] for name in names[len(terms) :] if most is None]
@@ -122,7 +129,7 @@ def _tabulate_coefficients(point: Point, most: int | None = None) -> str:
         notes.append(
             f"Bounds at confidence {options.get('confidence')}, from {options.get('bootstrap')} resamples."
         )
-    return "\n".join([aligned(rows), *(aligned([[note]]) for note in notes)])
+    return rows, notes
 
 
 def _tabulate_metrics(point: Point) -> str:

@@ -111,8 +111,10 @@ def _folds(grove: Grove, selector: Selector, as_json: bool) -> Any:
         raise SelectionError(
             "Fold figures are kept for each path's best point. Train with --save-folds for all."
         )
-    sizes, models = figures.pop("size"), fold_points(point) if as_json else []
-    folds: list[dict[str, Any]] = [
+    if not as_json:
+        return f"Folds of the {describe_point(point)}\n{aligned(fold_rows(point))}"
+    sizes, models = figures.pop("size"), fold_points(point)
+    return [
         {
             **(point_as_json(models[fold]) if models else {"path": point.path.name, "point": point.number}),
             "fold": fold + 1,
@@ -122,22 +124,17 @@ def _folds(grove: Grove, selector: Selector, as_json: bool) -> Any:
         }
         for fold, rows in enumerate(grove.fold_rows)
     ]
-    if as_json:
-        return folds
-    names = [name for name in figures if point.metric("test", name) is not None]
+
+
+def fold_rows(point: Point) -> list[list[str]]:
+    grove, figures = point.grove, point.details.folds
+    names = [name for name in figures if name != "size" and point.metric("test", name) is not None]
     table = [["Fold", "Test rows", "Size", *(metric_heading("test", name) for name in names)]]
-    for item in folds:
-        counts = [f"{count:,}" for count in (item["fold"], item["rows"]["test"], item["size"])]
-        table.append([*counts, *(figure(item["metrics"]["test"][name]) for name in names)])
-    table.append(
-        [
-            "All",
-            f"{grove.rows['test']:,}",
-            f"{point.size:,}",
-            *(figure(point.metric("test", n)) for n in names),
-        ]
-    )
-    return f"Folds of the {describe_point(point)}\n{aligned(table)}"
+    for fold, rows in enumerate(grove.fold_rows):
+        counts = [f"{count:,}" for count in (fold + 1, rows, int(figures["size"][fold]))]
+        table.append([*counts, *(figure(defined(figures[name][fold])) for name in names)])
+    whole = ["All", f"{grove.rows['test']:,}", f"{point.size:,}"]
+    return [*table, [*whole, *(figure(point.metric("test", name)) for name in names)]]
 
 
 def _inputs(grove: Grove, selector: Selector, as_json: bool) -> Any:
@@ -145,12 +142,20 @@ def _inputs(grove: Grove, selector: Selector, as_json: bool) -> Any:
     return names if as_json else "\n".join(printable(as_list([name])) for name in names)
 
 
-def _deletions(grove: Grove, _: Selector, as_json: bool) -> Any:
-    preparation = grove.preparation
+def _read_and_used(grove: Grove) -> tuple[int, int]:
     used = sum(rows for sample, rows in grove.rows.items() if not (sample == "test" and grove.fold_rows))
-    read = used + sum(preparation.dropped_rows.values())
-    if as_json:
-        return {"read": read, "used": used, "dropped": preparation.dropped_rows, "missing": preparation.gaps}
+    return used + sum(grove.preparation.dropped_rows.values()), used
+
+
+def _deletions(grove: Grove, _: Selector, as_json: bool) -> Any:
+    if not as_json:
+        return aligned(deletion_rows(grove), indent="")
+    (read, used), preparation = _read_and_used(grove), grove.preparation
+    return {"read": read, "used": used, "dropped": preparation.dropped_rows, "missing": preparation.gaps}
+
+
+def deletion_rows(grove: Grove) -> list[list[str]]:
+    (read, used), preparation = _read_and_used(grove), grove.preparation
     rows = [
         ("Read", read),
         *((f"Dropped, {reason}", count) for reason, count in preparation.dropped_rows.items()),
@@ -160,7 +165,7 @@ def _deletions(grove: Grove, _: Selector, as_json: bool) -> Any:
         for name, count in sorted(preparation.gaps.items(), key=lambda gap: -gap[1])
     ]
     counts = [[label, f"{count:,}", f"{count / read:.1%}"] for label, count in [*rows, ("Used", used)]]
-    return aligned([["", "Rows", "Share"], *counts], indent="")
+    return [["", "Rows", "Share"], *counts]
 
 
 def _residuals(grove: Grove, selector: Selector, as_json: bool) -> Any:

@@ -9,7 +9,7 @@ from tests.support.command import run_command
 def test_the_demo_does_the_main_job_and_stops_its_server(tmp_path):
     status, out, _ = run_command("demo", "-o", tmp_path / "new")
     assert status == 0
-    assert {".grv", ".sas", ".c", ".java", ".pmml", ".sql"} <= {
+    assert {".grv", ".sas", ".c", ".java", ".pmml", ".sql", ".html"} <= {
         path.suffix for path in (tmp_path / "new").iterdir()
     }
     [port] = re.findall(r"gRPC server on 127.0.0.1:(\d+) +largest difference 0\n", out)

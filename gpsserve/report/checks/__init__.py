@@ -1,0 +1,1 @@
+"""How one model does on a set of records."""

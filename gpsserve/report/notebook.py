@@ -1,0 +1,68 @@
+"""Groves and models as a notebook shows them."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gpsserve.grove.grove import Grove, Point
+from gpsserve.grove.selection import Selector, criterion, select
+from gpsserve.metrics.catalog import METRICS, metric_names
+from gpsserve.report.families import DISPLAYS
+from gpsserve.report.layout import capitalized, figure
+from gpsserve.report.markup import Grid, render
+from gpsserve.report.points import describe_criterion, describe_point, path_bests, point_rows
+from gpsserve.report.summary import coefficient_rows, describe_rows
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MOST_TERMS = 15
+
+
+def grove_as_html(grove: Grove) -> str:
+    rule, optimal, bests = criterion(grove, Selector()), select(grove, Selector()), path_bests(grove)
+    headings, *rows = point_rows(bests, rule)
+    for row, point in zip(rows, bests, strict=True):
+        row[0] += " \N{BLACK STAR}" * (point.path is optimal.path)
+    note = (
+        f"The best point of each path, by {describe_criterion(rule)}. \N{BLACK STAR} marks the optimal one."
+    )
+    return _rendered(grove, f"rows: {describe_rows(grove)}", [Grid(headings, rows)], [note])
+
+
+def point_as_html(point: Point) -> str:
+    grove = point.grove
+    (headings, *rows), notes = coefficient_rows(point, _MOST_TERMS, "`coefficients` holds")
+    metrics = [
+        [capitalized(METRICS[name].label), *(figure(point.metric(sample, name)) for sample in grove.samples)]
+        for name in DISPLAYS[grove.family].headline
+    ]
+    grids = [Grid(headings, rows), Grid(["Metric", *map(str.title, grove.samples)], metrics)]
+    return _rendered(grove, describe_point(point), grids, notes)
+
+
+def _rendered(grove: Grove, detail: str, grids: list[Grid], notes: list[str]) -> str:
+    kind = DISPLAYS[grove.family].kind
+    return render("notebook.j2", kind=kind, target=grove.target, detail=detail, grids=grids, notes=notes)
+
+
+def points_frame(grove: Grove) -> "pd.DataFrame":
+    import pandas as pd
+
+    optimal, frames = select(grove, Selector()), []
+    for path in grove.paths:
+        numbers = np.array(path.numbers)
+        columns: dict[str, Any] = {
+            "path": path.name,
+            "elasticity": np.nan if path.elasticity is None else path.elasticity,
+            "point": numbers,
+            "size": path.coefficients.sizes,
+            "optimal": (numbers == optimal.number) & (path is optimal.path),
+        }
+        for sample in grove.samples:
+            columns |= {
+                f"{sample}_{name}": grove.metric(path, sample, name) for name in metric_names(grove.binary)
+            }
+        columns |= {f"test_{name}_se": errors for name, errors in path.standard_errors.items()}
+        frames.append(pd.DataFrame(columns))
+    return pd.concat(frames, ignore_index=True)
