@@ -23,6 +23,7 @@ class FrameTable(Table):
         self.row_count = len(frame)
         self.index = frame.index
         self._dtypes: list[Any] = frame.dtypes.tolist()
+        self._labels: dict[int, Labels] = {}
 
     def kinds(self, positions: Positions) -> list[Kind]:
         return [_declared_kind(self._dtypes[position]) or text_kind(self, position) for position in positions]
@@ -44,6 +45,11 @@ class FrameTable(Table):
         return finite_numbers(self, positions, numbers)
 
     def labels(self, position: int) -> Labels:
+        if position not in self._labels:
+            self._labels[position] = self._read_labels(position)
+        return self._labels[position]
+
+    def _read_labels(self, position: int) -> Labels:
         column = self._frame.iloc[:, position]
         if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiu":
             return numeric_labels(column.to_numpy())
@@ -52,8 +58,10 @@ class FrameTable(Table):
             column = pd.Series([_label(value) for value in column], dtype=object).mask(
                 column.isna().to_numpy()
             )
-        codes, distinct = pd.factorize(column)
-        spelt = distinct.astype(str) if _declared_kind(column.dtype) == "date" else np.asarray(distinct)
+        codes, distinct = column.array.factorize()
+        spelt = (
+            pd.Index(distinct).astype(str) if _declared_kind(column.dtype) == "date" else np.asarray(distinct)
+        )
         values: list[Value] = [_label(value) for value in spelt]
         if (codes < 0).any():
             return Labels([*values, None], np.where(codes < 0, len(values), codes))

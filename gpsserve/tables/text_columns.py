@@ -1,11 +1,13 @@
 """What a column of text holds, be it from a file or from a frame: numbers, dates or words."""
 
+import re
+
 import numpy as np
 import pyarrow.compute as pc
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import DataError
-from gpsserve.model.values import level_text
+from gpsserve.model.values import MISSING_WORDS, level_text
 from gpsserve.tables import arrow
 from gpsserve.tables.arrow import Strings
 from gpsserve.tables.notation import MISSING, NUMBER, PLAIN, UNCLEAR, WORD, read_numbers
@@ -28,6 +30,11 @@ _TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?\
 _DATE = rf"(?i)\s*(?:{_DAY})(?:[t :,]+{_TIME})?\s*"
 _WITH_UNIT = rf"^\s*(?:{PLAIN}|-?\d[\d,.]*)\p{{Zs}}*([^\d\s.,][^\d]{{0,11}})$"
 
+# No number has one of these letters but an infinity, and every date has two digits in a row.
+_PLAIN_WORD = re.compile(r"(?![+-]?inf(inity)?$)(?!.*\d\d).*[a-df-z]", re.IGNORECASE | re.DOTALL | re.ASCII)
+_DIGIT = re.compile(r"\d")
+_MOST_GLANCED = 500
+
 _WORD_ADVICE = "which is not a number. Correct it, or leave it empty if it is missing."
 _KIND_ADVICE = "To train on the column as a category use --categorical, or leave it out with --exclude."
 _MARK_ADVICE = {
@@ -39,7 +46,10 @@ _MARK_ADVICE = {
 
 
 def text_kind(table: Table, position: int) -> Kind:
-    texts, codes = _spelt(table.labels(position))
+    labels = table.labels(position)
+    if _are_plain_words(labels, table):
+        return "text"
+    texts, codes = _spelt(labels)
     states = read_numbers(texts, table.decimal, table.missing_codes).states
     counts = np.bincount(codes, minlength=len(texts))
     words, numbers = states == WORD, (states == NUMBER) | (states == UNCLEAR)
@@ -74,6 +84,8 @@ def number_fault(table: Table, position: int, row: int, text: str) -> DataError:
 
 def labels_as_numbers(table: Table, position: int) -> Labels:
     labels = table.labels(position)
+    if _are_plain_words(labels, table) and not table.missing_codes:
+        return labels
     texts, codes = _spelt(labels)
     numbers, states = read_numbers(texts, table.decimal)
     if (states == UNCLEAR).any():
@@ -81,6 +93,18 @@ def labels_as_numbers(table: Table, position: int) -> Labels:
         raise number_fault(table, position, row, texts[int(codes[row])].as_py())
     pairs = zip(labels.values, numbers.tolist(), np.isfinite(numbers), strict=True)
     return Labels([number if finite else label for label, number, finite in pairs], codes)
+
+
+def _are_plain_words(labels: Labels, table: Table) -> bool:
+    """Tell an everyday category at a glance, as reading a column with care costs milliseconds."""
+    if len(labels.values) > _MOST_GLANCED:
+        return False
+    texts = [text for value in labels.values if (text := level_text(value).strip())]
+    words = [
+        text for text in texts if text.upper() not in MISSING_WORDS and text not in table.missing_codes.words
+    ]
+    could_share_a_unit = len(words) > _MOST_CODES and all(_DIGIT.search(word) for word in words)
+    return bool(words) and all(map(_PLAIN_WORD.match, words)) and not could_share_a_unit
 
 
 def _spelt(labels: Labels) -> tuple[Strings, Ints]:

@@ -22,6 +22,8 @@ def _compiler(**settings: Any) -> Callable[[Function], Function]:
 
 
 kernel = _compiler()
+# Written into its callers, as a call that passes arrays counts references to them.
+inlined_kernel = _compiler(inline="always")
 # May add in any order, so that sums use vector lanes. The order is fixed once compiled.
 summing_kernel = _compiler(fastmath={"reassoc", "contract", "nsz"})
 

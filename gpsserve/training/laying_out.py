@@ -1,5 +1,6 @@
 """The passes that turn a shard's raw rows into the engine's: sorted by part, centred and scaled."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,9 +8,9 @@ import numpy as np
 from gpsserve.arrays import Floats
 from gpsserve.training.matrices.dense import DenseMatrix
 from gpsserve.training.matrices.matrix import Matrix
+from gpsserve.training.matrices.source import Source
 from gpsserve.training.matrices.sparse import SparseMatrix
 from gpsserve.training.matrices.sparse_kernels import sum_parts
-from gpsserve.training.matrices.standardizing import Source
 from gpsserve.training.preparation.design import Design
 from gpsserve.training.rows import RawRows, Rows
 from gpsserve.training.threads import share
@@ -25,6 +26,13 @@ class Transform(NamedTuple):
     target_centre: float
     target_scale: float
     dtype: type
+
+
+def _for_dense_sources(design: Design, raw: RawRows, work: Callable[[slice, Source], None]) -> None:
+    """The first source may be large, and shares its own work out."""
+    pieces = design.dense_spans(len(raw.kept))
+    for batch in (pieces[:1], pieces[1:]):
+        share(lambda span: work(span, design.source(raw, span)), batch)
 
 
 def typical_values(design: Design, learn_parts: int, raw: RawRows) -> list[Floats]:
@@ -53,7 +61,7 @@ def part_sums(design: Design, shifts: Floats, learn_parts: int, raw: RawRows) ->
         found = source.part_sums(parts, raw.weights, shifts[span], count)
         sums[:, :, span], filled[span] = found[:2], found[2, :learn_parts].sum(axis=0)
 
-    share(lambda span: add_dense(span, design.source(raw, span)), design.dense_spans(len(parts)))
+    _for_dense_sources(design, raw, add_dense)
     add_dense(slice(-1, None), Source(raw.observed[np.newaxis], np.arange(1), np.arange(len(parts))))
     if (sparse := raw.sparse) is not None:
         sorted_parts, weights = parts[ordering.order], raw.weights[ordering.order]
@@ -70,11 +78,10 @@ def lay_out(design: Design, transform: Transform, raw: RawRows) -> Rows:
     order, places = raw.ordering.order, raw.ordering.places
     values: Floats = np.empty((design.dense_count, len(order)), transform.dtype)
 
-    def fill(span: slice) -> None:
-        source = design.source(raw, span)
+    def fill(span: slice, source: Source) -> None:
         source.gather(places, transform.centres[span], transform.factors[span], values[span])
 
-    share(fill, design.dense_spans(len(order)))
+    _for_dense_sources(design, raw, fill)
     matrix: Matrix = DenseMatrix(values)
     if raw.sparse is not None:
         scaled = transform.factors[design.dense_count :].repeat(np.diff(raw.sparse.starts))

@@ -22,7 +22,7 @@ from gpsserve.training.shards import Shards
 EXACT_COLUMNS = 512  # squared error on this many columns steps on all of them at once
 _MOST_GRAM_VALUES = 1 << 25
 _MOST_ASKED_GRAM_VALUES = 1 << 27
-_SINGLE_PRECISION_FROM_VALUES = 1 << 21
+_SINGLE_PRECISION_FROM_VALUES = (1 << 20, 1 << 18)  # with few columns, and with many
 CYCLES_AT_A_TIME = 50  # resamples that walk together
 
 
@@ -62,7 +62,7 @@ def pose_problem(prepared: Prepared, options: Options) -> Problem:
     if not columns:
         raise design.nothing_varies(np.zeros(0))
     uses_gram = family.quadratic and _uses_gram(columns, max(partition.learns_from.shape), options)
-    is_large = columns * partition.learn_rows >= _SINGLE_PRECISION_FROM_VALUES
+    is_large = columns * partition.learn_rows >= _SINGLE_PRECISION_FROM_VALUES[columns > EXACT_COLUMNS]
     dtype = np.float32 if is_large and options.speed != 1 else np.float64
     check_memory(prepared, np.dtype(dtype).itemsize)
 

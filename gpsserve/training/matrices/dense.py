@@ -99,17 +99,28 @@ def _accumulate(
 ) -> None:
     """out[k] = intercept + X b for model first_model + k, at the cost of only the coefficients that moved."""
     count = out.shape[1]
-    running = np.zeros(count, out.dtype)
+    running, four = np.zeros(count, out.dtype), np.zeros(4, np.intp)
     for place in range(len(out)):
         model = first_model + place
         if restarts[model]:
             for row in range(count):
                 running[row] = 0
+        waiting = 0
         for move in range(starts[model], starts[model + 1]):
-            if columns[move] < len(values):
-                source, amount = values[columns[move], first_row:], amounts[move]
+            four[waiting] = move
+            waiting += int(columns[move] < len(values))
+            if waiting == 4:  # four at once spare most of the reading and writing of the running sum
+                xa, a = values[columns[four[0]], first_row:], amounts[four[0]]
+                xb, b = values[columns[four[1]], first_row:], amounts[four[1]]
+                xc, c = values[columns[four[2]], first_row:], amounts[four[2]]
+                xd, d = values[columns[four[3]], first_row:], amounts[four[3]]
                 for row in range(count):
-                    running[row] += amount * source[row]
+                    running[row] += (a * xa[row] + b * xb[row]) + (c * xc[row] + d * xd[row])
+                waiting = 0
+        for move in four[:waiting]:
+            source, amount = values[columns[move], first_row:], amounts[move]
+            for row in range(count):
+                running[row] += amount * source[row]
         linear, intercept = out[place], intercepts[model]
         for row in range(count):
             linear[row] = running[row] + intercept

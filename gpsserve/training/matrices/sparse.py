@@ -19,6 +19,7 @@ from gpsserve.training.threads import share, spans
 _WORK_A_TASK = 1 << 20  # stored values, with a few more for each column
 _WORK_A_COLUMN = 6
 _ROWS_A_TASK = 1 << 14
+_COLUMNS_A_TILE = 128
 
 
 class SparseColumns(NamedTuple):
@@ -93,8 +94,7 @@ class SparseMatrix:
             out[np.ix_(dense, dense)] = scaled @ scaled.T
             scaled *= roots
             for group in lane_groups(len(dense)):
-                lanes = into_lanes(scaled[group])
-                kernels.sum_columns(*self._sparse, sparse, lanes, rows.start, crossed[group], 0)
+                _sum_columns(self._sparse, sparse, into_lanes(scaled[group]), rows, crossed[group], 0)
             out[dense, split : len(chosen)], out[split : len(chosen), dense] = crossed, crossed.T
             kernels.add_pairs(*self._sparse, sparse, row_weights, rows.start, out, split)
         return moments
@@ -119,6 +119,13 @@ class SparseMatrix:
         def fill(task: tuple[int, slice]) -> None:
             group, span = task
             chosen, offset = np.arange(span.start, span.stop), self._first + span.start
-            kernels.sum_columns(*sparse, chosen, lanes[group], rows.start, out[groups[group]], offset)
+            _sum_columns(sparse, chosen, lanes[group], rows, out[groups[group]], offset)
 
         share(fill, [(group, span) for group in range(len(groups)) for span in self._spans])
+
+
+def _sum_columns(
+    sparse: SparseColumns, columns: Ints, lanes: Floats, rows: slice, out: Floats, offset: int
+) -> None:
+    sums = zero_lanes(_COLUMNS_A_TILE, lanes.dtype)
+    kernels.sum_columns(*sparse, columns, lanes, rows.start, sums, out, offset)

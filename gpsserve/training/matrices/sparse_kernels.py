@@ -6,31 +6,28 @@ Each works on a slice of the rows, which begins at `first_row` and is as long as
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
-from gpsserve.training.kernels import kernel
-from gpsserve.training.matrices.lanes import LANES, add_lanes
+from gpsserve.training.kernels import inlined_kernel, kernel
+from gpsserve.training.matrices.lanes import add_lanes
 from gpsserve.training.matrices.matrix import Moves
-
-_COLUMNS_A_TILE = 64
 
 
 @kernel
 def _first_from(rows: Ints, low: int, high: int, row: int) -> int:
     """Give the first place from `low` up to `high` that holds `row` or a later one."""
-    if low == high or rows[low] >= row:
-        return low
-    if rows[high - 1] < row:
-        return high
     while low < high:
         middle = (low + high) >> 1
         low, high = (middle + 1, high) if rows[middle] < row else (low, middle)
     return low
 
 
-@kernel
+@inlined_kernel
 def _within(starts: Ints, rows: Ints, column: int, first_row: int, count: int) -> tuple[np.uintp, np.uintp]:
     """Give the places of a column's values in the slice, unsigned so that they index without a check."""
-    low = _first_from(rows, starts[column], starts[column + 1], first_row)
-    return np.uintp(low), np.uintp(_first_from(rows, low, starts[column + 1], first_row + count))
+    low, high = starts[column], starts[column + 1]
+    if low < high and (rows[low] < first_row or rows[high - 1] >= first_row + count):
+        low = _first_from(rows, low, high, first_row)
+        high = _first_from(rows, low, high, first_row + count)
+    return np.uintp(low), np.uintp(high)
 
 
 @kernel
@@ -41,13 +38,13 @@ def sum_columns(
     columns: Ints,
     lanes: Floats,
     first_row: int,
+    sums: Floats,
     out: Floats,
     offset: int,
 ) -> None:
-    """out[l, offset + k] = the sum of X[i, columns[k]] * lanes[i, l]."""
-    sums = np.empty((_COLUMNS_A_TILE, LANES), lanes.dtype)
-    for first in range(0, len(columns), _COLUMNS_A_TILE):
-        count = min(_COLUMNS_A_TILE, len(columns) - first)
+    """out[l, offset + k] = the sum of X[i, columns[k]] * lanes[i, l], by way of a few `sums` at a time."""
+    for first in range(0, len(columns), len(sums)):
+        count = min(len(sums), len(columns) - first)
         sums.fill(0)
         for place in range(count):
             low, high = _within(starts, rows, columns[first + place], first_row, len(lanes))

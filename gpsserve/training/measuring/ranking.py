@@ -10,6 +10,7 @@ import numpy as np
 from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.paths import Coefficients
 from gpsserve.training.kernels import kernel
+from gpsserve.training.measuring.even_ranking import rank_evenly
 
 _TOP_SHARE = 0.1
 _BINS = 512
@@ -33,14 +34,20 @@ class Ranker:
         self.rows = len(observed)
         self._classes = np.flatnonzero(observed == 1), np.flatnonzero(observed == 0)
         self._weights = weights
-        self._counting = np.arange(len(weights) + 1.0) if (weights == weights[:1]).all() else None
+        self._is_even = bool((weights == weights[:1]).all())
+        self._is_event = (observed == 1).astype(np.int8)
 
     def rank(self, scores: Floats) -> Floats:
-        """Give the ROC and the lift of each array row of `scores`; NaN where a class is absent."""
+        """Give the ROC and lift of each array row of `scores`, which it may spoil; NaN with one class."""
         results = np.full((len(scores), 2), np.nan)
-        if all(len(rows) for rows in self._classes):
-            events, others = (self._ordered(scores, rows) for rows in self._classes)
-            _rank_all(*events, *others, results)
+        if not all(len(rows) for rows in self._classes):
+            return results
+        if self._is_even:
+            rank_evenly(scores, self._is_event, _TOP_SHARE, results)
+        else:
+            for row, out in zip(scores, results, strict=True):
+                events, others = (self._ordered(row, rows) for rows in self._classes)
+                out[:] = _roc_and_lift(*events, *others)
         return results
 
     def histograms(self, scores: Floats, bins: Bins, points: slice) -> Floats:
@@ -56,13 +63,9 @@ class Ranker:
 
     def _ordered(self, scores: Floats, rows: Ints) -> tuple[Floats, Floats]:
         """Give a class's scores in rising order, and the weight that lies before each place."""
-        chosen = scores.take(rows, axis=1, mode="clip")
-        if self._counting is not None:
-            chosen.sort()
-            return chosen, self._counting[np.newaxis]
-        order, before = chosen.argsort(), np.zeros((len(chosen), len(rows) + 1))
-        self._weights[rows][order].cumsum(axis=1, out=before[:, 1:])
-        return np.take_along_axis(chosen, order, axis=1), before
+        chosen = scores.take(rows)
+        order = chosen.argsort()
+        return chosen[order], np.append(0, self._weights[rows[order]].cumsum())
 
 
 def rank_histograms(histograms: Floats) -> Floats:
@@ -71,12 +74,12 @@ def rank_histograms(histograms: Floats) -> Floats:
         if classes.any(axis=1).all():
             events, others = (
                 (
-                    np.flatnonzero(weights)[np.newaxis] * 1.0,
-                    np.append(0, weights[weights > 0].cumsum())[np.newaxis],
+                    np.flatnonzero(weights) * 1.0,
+                    np.append(0, weights[weights > 0].cumsum()),
                 )
                 for weights in classes
             )
-            _rank_all(*events, *others, out[np.newaxis])
+            out[:] = _roc_and_lift(*events, *others)
     return results
 
 
@@ -86,16 +89,6 @@ def roc_errors(areas: Floats, events: int, others: int) -> Floats:
     variance += (events - 1) * (areas / (2 - areas) - areas**2)
     variance += (others - 1) * (2 * areas**2 / (1 + areas) - areas**2)
     return np.sqrt(np.maximum(variance, 0) / max(events * others, 1))
-
-
-@kernel
-def _rank_all(events: Floats, event_sums: Floats, others: Floats, other_sums: Floats, out: Floats) -> None:
-    """Rank each array row. The sums have one of their own for each, or one for all."""
-    for point in range(len(out)):
-        own = point % len(event_sums)
-        out[point, 0], out[point, 1] = _roc_and_lift(
-            events[point], event_sums[own], others[point], other_sums[own]
-        )
 
 
 @kernel

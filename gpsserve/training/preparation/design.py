@@ -12,13 +12,13 @@ from gpsserve.model.evaluation import TermEvaluator
 from gpsserve.model.inputs import Input, NumberInput
 from gpsserve.model.names import names_at
 from gpsserve.model.terms import Comparison, NumberValue, Term
-from gpsserve.training.matrices.standardizing import Source
+from gpsserve.training.matrices.source import Source
 from gpsserve.training.preparation.patterns import ColumnLists
 from gpsserve.training.rows import RawRows
 from gpsserve.training.threads import spans
 
 _VALUES_A_TASK = 1 << 18
-_FEWEST_COLUMNS_A_TASK = 16
+_FEWEST_COLUMNS_A_TASK = 4
 
 
 @dataclass(frozen=True)
@@ -65,9 +65,9 @@ class Design:
         return columns[np.lexsort([columns, levels, ranks[self.positions[columns]]])]
 
     def dense_spans(self, rows: int) -> list[slice]:
-        """Cut the dense columns into pieces that `source` can give."""
-        length = max(_FEWEST_COLUMNS_A_TASK, _VALUES_A_TASK // max(1, rows))
-        return spans(0, len(self.complete), length) + spans(len(self.complete), self.dense_count, length)
+        """Cut the dense columns up for `source`: the complete numbers, and then a few terms at a time."""
+        first, length = len(self.complete), max(_FEWEST_COLUMNS_A_TASK, _VALUES_A_TASK // max(1, rows))
+        return [slice(0, first)] * (first > 0) + spans(first, self.dense_count, length)
 
     def source(self, raw: RawRows, columns: slice, rows: Ints | slice = slice(None)) -> Source:
         """Give the raw values of some columns, on some of the kept rows."""

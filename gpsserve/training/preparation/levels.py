@@ -111,14 +111,20 @@ def _tidy(text: str) -> str:
 
 def _other_forms(spellings: list[str], case: str | None) -> list[str]:
     """An accented letter is one character or two, depending on the system that saved it."""
+    if all(text.isascii() and text.isprintable() for text in spellings):
+        return [form for text in spellings for form in _cases(text, case)]
     composed = [form for text in spellings for form in (normalize("NFC", text), _tidy(text))]
-    cased = [
-        form for text in composed for form in (text.upper(), text.lower(), text.title()) if case != "keep"
-    ]
+    cased = [form for text in composed for form in _cases(text, case)]
     return [normalize(shape, text) for shape in _UNICODE_FORMS for text in (*composed, *cased)]
 
 
+def _cases(text: str, case: str | None) -> tuple[str, ...]:
+    return () if case == "keep" else (text.upper(), text.lower(), text.title())
+
+
 def _refuse_two_common_spellings(name: str, spellings: list[_Spelling]) -> None:
+    if len(spellings) < 2:
+        return
     counts: Counter[str] = Counter()
     for spelling in spellings:
         counts[_tidy(spelling.text)] += spelling.rows

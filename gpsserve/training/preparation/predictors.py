@@ -127,6 +127,8 @@ def _offered(table: Table, lists: ColumnLists, roles: dict[str, Column], options
 
 def _nearly_distinct(column: Column, rows: Ints) -> bool:
     labels = column.labels
+    if len(labels.values) < _ID_VALUES:
+        return False
     counts = np.bincount(labels.codes[rows], minlength=len(labels.values))
     counts = counts[[bool(level_text(value)) for value in labels.values]]
     return bool(np.count_nonzero(counts) >= max(_ID_VALUES, _ID_SHARE * counts.sum()))

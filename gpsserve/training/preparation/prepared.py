@@ -9,7 +9,7 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import Input, NumberInput, Target
 from gpsserve.model.missing_codes import MissingCodes
-from gpsserve.training.matrices.standardizing import Source
+from gpsserve.training.matrices.source import Source
 from gpsserve.training.options import Options
 from gpsserve.training.partition import Partition
 from gpsserve.training.preparation.dataset import read_dataset
@@ -22,8 +22,8 @@ from gpsserve.training.shards import OneShard, Shards
 from gpsserve.training.sources import Sources
 from gpsserve.training.threads import share, spans
 
-_VALUES_A_TASK = 1 << 18
-_FEWEST_COLUMNS_A_TASK = 8
+_VALUES_A_TASK = 1 << 22
+_COLUMNS_A_TASK = (4, 64)  # the fewest and the most
 
 
 @dataclass(frozen=True)
@@ -91,5 +91,5 @@ def _medians(raw: RawRows, numbers: Ints, partition: Partition) -> list[float]:
         Source(raw.numbers, numbers[span], rows).gather(*unchanged, values)
         return quantiles(values, weights, [0.5])[0]
 
-    tasks = spans(0, len(numbers), max(_FEWEST_COLUMNS_A_TASK, _VALUES_A_TASK // len(rows)))
+    tasks = spans(0, len(numbers), int(np.clip(_VALUES_A_TASK // len(rows), *_COLUMNS_A_TASK)))
     return [median for part in share(span_medians, tasks) for median in part.tolist()]

@@ -17,6 +17,8 @@ def quantiles(columns: Floats, weights: Floats, shares: Sequence[float]) -> list
     exactly between two values, it is their mean.
     """
     if (weights == weights[0]).all():
+        if list(shares) == [0.5] and not np.isnan(columns.max(initial=0)):
+            return [_medians(columns)]
         columns.sort(axis=1)
         counts = columns.shape[1] - np.isnan(columns).sum(axis=1)
         places = [[(counts * share * margin).astype(np.intp) for margin in _MARGINS] for share in shares]
@@ -30,3 +32,11 @@ def quantiles(columns: Floats, weights: Floats, shares: Sequence[float]) -> list
         ]
     each = np.arange(len(columns))
     return [columns[each, lower] / 2 + columns[each, upper] / 2 for lower, upper in places]
+
+
+def _medians(columns: Floats) -> Floats:
+    """Selecting the middle is several times as quick as sorting."""
+    middle = columns.shape[1] // 2
+    columns.partition(middle, axis=1)
+    lower = columns[:, middle] if columns.shape[1] % 2 else columns[:, :middle].max(axis=1)
+    return lower / 2 + columns[:, middle] / 2
