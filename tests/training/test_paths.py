@@ -163,6 +163,14 @@ def test_ridge_walks_on_where_no_other_path_does_better():
     assert ours < 1.08 * theirs
 
 
+def test_separated_classes_with_weights_end_where_repeated_rows_do():
+    x, _ = simulated(15, 60, 4)
+    y, weights = x[:, 0] > np.median(x[:, 0]), np.arange(60) % 3 + 1
+    weighted = gpsserve.train(x, y, weight=weights / 7, elasticity=1, no_test=True)
+    repeated = gpsserve.train(x.repeat(weights, axis=0), y.repeat(weights), elasticity=1, no_test=True)
+    assert weighted.select(point=200).coefficients == pytest.approx(repeated.select(point=200).coefficients)
+
+
 def test_separated_classes_end_at_a_deviance_of_two():
     x, _ = simulated(15, 60, 4)
     end = gpsserve.train(x, x[:, 0] > np.median(x[:, 0]), no_test=True).select(path="lasso", point=200)

@@ -135,8 +135,12 @@ class Walk:
         return not is_exact and self._problem.partition.learn_rows >= enough_rows
 
     def _least_loss(self, elasticity: float) -> float:
-        problem = self._problem
-        return problem.family.least_deviance / problem.partition.learn_rows if self._watched else 0.0
+        """The lightest learn row counts as one row, so that a heavier one counts as its repeats would."""
+        problem, parts = self._problem, self._problem.partition.learn_parts
+        if not self._watched:
+            return 0.0
+        lightest = min(problem.shards.map(lambda rows: rows.weights[: rows.bounds[parts]].min(initial=1.0)))
+        return problem.family.least_deviance * float(lightest / problem.fit_weights[0])
 
     def _pace(self) -> Pace:
         problem, options, watched = self._problem, self._options, self._watched
