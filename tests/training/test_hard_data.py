@@ -57,6 +57,13 @@ def test_a_perfect_fit():
     )
 
 
+@pytest.mark.parametrize("options", [{}, {"no_test": True}, {"algorithm": "naive"}, {"sign": "X1=+"}])
+def test_a_perfect_fit_ends_exactly(options):
+    x, _ = simulated(4, 50, 4)
+    model = gpsserve.train(x, 3 + x @ [1, -2, 0.5, 4], **options).select(path="lasso", point=200)
+    assert [model.constant, *model.coefficients.values()] == pytest.approx([3, 1, -2, 0.5, 4], abs=1e-11)
+
+
 def test_no_signal_at_all_gives_the_mean():
     model = gpsserve.train(np.array([[1.0], [-1], [1], [-1]] * 3), [1, 1, 4, 4] * 3, family="normal").select()
     assert (model.size, model.constant) == (0, pytest.approx(2.5))

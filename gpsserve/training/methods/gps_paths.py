@@ -14,6 +14,7 @@ from gpsserve.training.lockstep import Lockstep
 from gpsserve.training.matrices.gram_surface import GramSurface
 from gpsserve.training.matrices.row_surface import RowSurface
 from gpsserve.training.methods.gps import clamped
+from gpsserve.training.methods.perfect_fits import closing_steps
 from gpsserve.training.methods.unpenalized import as_models, fit_unpenalized
 from gpsserve.training.options import Options
 from gpsserve.training.penalties import ColumnRules, fit_penalties
@@ -107,6 +108,8 @@ class Walk:
             self._width(),
             problem.family.quadratic,
         ).walk(after_round)
+        for walker, log in enumerate(logs if self._exact_quadratic and self._options.steps is None else ()):
+            log.append(closing_steps(problem, self._surface, walkers, walker, self._penalties.signs))
 
         paths = []
         for elasticity, group, watcher in zip(elasticities, groups.tolist(), watchers, strict=True):

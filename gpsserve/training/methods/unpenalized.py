@@ -17,12 +17,18 @@ def as_models(start: Start) -> Models:
 
 
 def fit_unpenalized(problem: Problem, surface: Surface, fit: int, columns: Ints) -> Start:
-    mean, count = float(problem.target_scaling.means[fit]), len(columns)
-    best = trial = Start(
-        problem.family.null_intercept(mean) if problem.has_intercept else 0.0, columns, np.zeros(count)
+    mean = float(problem.target_scaling.means[fit])
+    intercept = problem.family.null_intercept(mean) if problem.has_intercept else 0.0
+    best = newton_passes(
+        problem, surface, fit, Start(intercept, columns, np.zeros(len(columns))), _MOST_PASSES
     )
+    return Start(best.intercept, columns[best.values != 0], best.values[best.values != 0])
+
+
+def newton_passes(problem: Problem, surface: Surface, fit: int, trial: Start, passes: int) -> Start:
+    best, columns, count = trial, trial.columns, len(trial.columns)
     best_loss, fits = np.inf, np.array([fit])
-    for _ in range(_MOST_PASSES if count else 0):
+    for _ in range(passes if count else 0):
         slopes = surface.slopes(fits, as_models(trial))
         if not slopes.losses[0] <= best_loss:
             trial = Start((trial.intercept + best.intercept) / 2, columns, (trial.values + best.values) / 2)
@@ -41,4 +47,4 @@ def fit_unpenalized(problem: Problem, surface: Surface, fit: int, columns: Ints)
         if move @ gradient + intercept_move * intercept_gradient <= LIVE * best_loss:
             break
         trial = Start(float(best.intercept + intercept_move - means @ move), columns, best.values + move)
-    return Start(best.intercept, columns[best.values != 0], best.values[best.values != 0])
+    return best
