@@ -27,7 +27,7 @@ def _make_keys(bits: Ints, is_event: Ints, all_but_sign: int) -> None:
 
 
 @kernel
-def _first_from(keys: Ints, key: int) -> int:
+def _first_from(keys: Ints, key: int | np.intp) -> int:
     low, high = 0, len(keys)
     while low < high:
         middle = (low + high) >> 1

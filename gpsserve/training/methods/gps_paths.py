@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpsserve.arrays import Ints
+from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.paths import Coefficients
 from gpsserve.limits import MOST_AUTO_STEPS
 from gpsserve.training.lockstep import Lockstep
@@ -68,7 +68,9 @@ class Walk:
             quadratic and columns <= EXACT_COLUMNS and not problem.resampled
         )
         self._single_steps = options.speed == 1 and not self._exact_quadratic
-        self.rate = rate or options.learn_rate or self._automatic_rate()
+        first = self._surface.slopes(np.zeros(1, np.intp), as_models(self._starts[0]))
+        self._first_loss = float(first.losses[0])
+        self.rate = rate or options.learn_rate or self._automatic_rate(first.gradients[0])
 
     def paths(
         self,
@@ -79,7 +81,7 @@ class Walk:
     ) -> list[WalkedPath]:
         """`allowed` holds each fit to its own columns. A path `like` another takes its skew and its cut."""
         problem, fits = self._problem, len(self._starts)
-        least_losses = [self._least_loss(elasticity) for elasticity in elasticities]
+        least_losses = self._least_losses(elasticities)
         walkers = new_walkers(
             list(map(clamped, elasticities)), least_losses, self._starts, problem.column_count
         )
@@ -137,13 +139,22 @@ class Walk:
         is_exact = self._exact_quadratic or self._single_steps
         return not is_exact and self._problem.partition.learn_rows >= enough_rows
 
-    def _least_loss(self, elasticity: float) -> float:
-        """The lightest learn row counts as one row, so that a heavier one counts as its repeats would."""
+    def _least_losses(self, elasticities: Sequence[float]) -> list[float]:
+        """Give the losses at which the classes count as separated. The lightest learn row counts as one row.
+
+        Of p columns of noise, the best can remove about 2 ln p of the deviance. A path that hardly shrinks
+        what it picks would take that last part for certainty.
+        """
         problem, parts = self._problem, self._problem.partition.learn_parts
-        if not self._watched:
-            return 0.0
+        if not (self._watched and problem.family.least_deviance):
+            return [0.0] * len(elasticities)
         lightest = min(problem.shards.map(lambda rows: rows.weights[: rows.bounds[parts]].min(initial=1.0)))
-        return problem.family.least_deviance * float(lightest / problem.fit_weights[0])
+        row, luck = float(lightest / problem.fit_weights[0]), 2 * math.log(problem.column_count)
+        return [
+            row * problem.family.least_deviance
+            + min(row * luck * max(0, 1 - elasticity), self._first_loss / 2)
+            for elasticity in elasticities
+        ]
 
     def _pace(self) -> Pace:
         problem, options, watched = self._problem, self._options, self._watched
@@ -171,12 +182,11 @@ class Walk:
             return _SPM_RATE
         return min(_SPM_RATE, max(_FINE_RATE, 1 / self._problem.partition.learn_rows))
 
-    def _automatic_rate(self) -> float:
+    def _automatic_rate(self, gradient: Floats) -> float:
         """Lower SPM's rate where the columns, each on its own, would explain little of the loss in all."""
-        family, models, penalties = self._problem.family, as_models(self._starts[0]), self._penalties
-        slopes = self._surface.slopes(np.zeros(1, np.intp), models)
-        curvature = family.curvature(family.assess(models.intercepts, np.zeros(1))[0])[0]
-        gains = np.square(slopes.gradients[0] * penalties.rulers[0], dtype=np.float64)
-        signal, loss = float(gains.sum(where=penalties.strengths > 0) / curvature), float(slopes.losses[0])
+        family, penalties = self._problem.family, self._penalties
+        curvature = family.curvature(family.assess(np.array([self._starts[0].intercept]), np.zeros(1))[0])[0]
+        gains = np.square(gradient * penalties.rulers[0], dtype=np.float64)
+        signal, loss = float(gains.sum(where=penalties.strengths > 0) / curvature), self._first_loss
         highest = self._highest_automatic_rate()
         return min(highest, signal / loss / FEWEST_STEPS) if signal and loss else highest
