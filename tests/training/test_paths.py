@@ -185,3 +185,18 @@ def test_many_rows_and_columns_get_finer_steps(rows, columns, rate):
     x, _ = simulated(16, rows, columns)
     grove = gpsserve.train(x, x.sum(axis=1), elasticity=1, no_test=True, steps=5)
     assert grove._grove.settings["learn_rate"] == pytest.approx(rate)
+
+
+def test_compact_ends_before_luck_among_many_columns_could_separate_the_classes():
+    x, _ = simulated(17, 80, 3000)
+    end = gpsserve.train(x, x[:, 0] > np.median(x[:, 0]), no_test=True).select(path="compact", point=200)
+    assert end.metrics["learn"]["deviance"] == pytest.approx(2 + 2 * np.log(3000), rel=0.02)
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_the_memory_order_of_a_matrix_changes_nothing(binary, tmp_path):
+    x, y = simulated(18, 20_000, 60, binary=binary)
+    by_rows, by_columns = (
+        gpsserve.train(data, y, elasticity=1, folds=3) for data in (x, np.asfortranarray(x))
+    )
+    assert saved_bytes(by_rows, tmp_path) == saved_bytes(by_columns, tmp_path)
