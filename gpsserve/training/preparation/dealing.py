@@ -65,6 +65,21 @@ def deal_rows(marks: Marks, classes: Floats | None, kept: Ints, options: Options
     return Dealt(partition, parts, row_units)
 
 
+def check_splits(splits: Splits, row_count: int) -> None:
+    for number, split in enumerate(splits.pairs, 1):
+        positions, counts = np.unique(np.concatenate(split).astype(np.uint64), return_counts=True)
+        for position in positions[positions >= row_count][:1].tolist():
+            raise OptionError(
+                f"Split {number} of --folds has the position {position}, and the data has {row_count:,} "
+                "rows. Give positions counted from 0, not index labels."
+            )
+        for position in positions[counts > 1][:1].tolist():
+            raise OptionError(
+                f"Split {number} of --folds has the position {position} more than once. A split may learn "
+                "from a row or test on it, but not both, and not twice."
+            )
+
+
 def _parts_of_splits(splits: Splits, table_rows: Ints) -> tuple[Ints, Bools, Bools]:
     """Rows that every split treats alike make a part. Also say which parts each fit learns from and tests."""
     uses = np.array([[np.isin(table_rows, side) for side in split] for split in splits.pairs])

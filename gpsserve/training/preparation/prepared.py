@@ -10,10 +10,11 @@ from gpsserve.families.family import Family
 from gpsserve.model.inputs import Input, NumberInput, Target
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.training.matrices.source import Source
+from gpsserve.training.option_values import Splits
 from gpsserve.training.options import Options
 from gpsserve.training.partition import Partition
 from gpsserve.training.preparation.dataset import read_dataset
-from gpsserve.training.preparation.dealing import deal_rows
+from gpsserve.training.preparation.dealing import check_splits, deal_rows
 from gpsserve.training.preparation.design import Design
 from gpsserve.training.preparation.designing import design_columns
 from gpsserve.training.preparation.quantiles import quantiles
@@ -57,6 +58,8 @@ class Prepared:
 
 
 def prepare(sources: Sources, target: Any, options: Options) -> Prepared:
+    if isinstance(options.folds, Splits):
+        check_splits(options.folds, sources.table.row_count)
     data = read_dataset(sources.table, sources.test_table, target, options)
     classes = data.observed if data.target.classes else None
     partition, parts, units = deal_rows(data.marks, classes, data.rows, options)
