@@ -32,7 +32,7 @@ def grove_as_html(grove: Grove) -> str:
 
 def point_as_html(point: Point) -> str:
     grove = point.grove
-    (headings, *rows), notes = coefficient_rows(point, _MOST_TERMS, "`coefficients` holds")
+    (headings, *rows), notes = coefficient_rows(point, _MOST_TERMS, "model.coefficients holds")
     metrics = [
         [capitalized(METRICS[name].label), *(figure(point.metric(sample, name)) for sample in grove.samples)]
         for name in DISPLAYS[grove.family].headline

@@ -19,7 +19,13 @@ const contents = (() => {
 })();
 
 const isTouched = matchMedia("(pointer: coarse)").matches;
-const config = { displaylogo: false, showTips: false, modeBarButtons: [["toImage"]], displayModeBar: !isTouched && "hover" };
+const config = {
+  displaylogo: false,
+  showTips: false,
+  doubleClick: false, // plotly would go back to the ranges of the chart's first figure
+  modeBarButtons: [["toImage"]],
+  displayModeBar: !isTouched && "hover",
+};
 const drawn = new Map(); // from a chart's element to the figure in it
 
 function sizeOf(element) {
@@ -28,6 +34,7 @@ function sizeOf(element) {
 
 function draw(element, figure) {
   if (!element.clientWidth || drawn.get(element) === figure) return;
+  const isFirst = !drawn.has(element);
   drawn.set(element, figure);
   // plotly writes into what it is given, and figures share their parts.
   const layout = JSON.parse(JSON.stringify({ ...figure.layout, ...sizeOf(element) }));
@@ -35,6 +42,13 @@ function draw(element, figure) {
   if (isTouched) layout.dragmode = false; // so that a finger scrolls the page
   if (element.closest(".small")) layout.showlegend = false; // these share one key
   Plotly.react(element, figure.data.map((trace) => ({ ...trace })), layout, config);
+  if (isFirst) element.on("plotly_doubleclick", () => setTimeout(zoomOut, 0, element));
+}
+
+function zoomOut(element) {
+  const figure = drawn.get(element);
+  drawn.set(element, null);
+  draw(element, figure);
 }
 
 // plotly redraws a whole chart to move one shape, so the selected point's mark is a cursor that lies over it.

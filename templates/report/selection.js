@@ -34,9 +34,11 @@ function placeCursors() {
 function showControls(path) {
   const isOptimal = same(state.at, contents.optimal);
   byId("is-optimal").hidden = !isOptimal;
+  byId("is-chosen")?.toggleAttribute("hidden", isOptimal || !same(state.at, contents.chosen));
   byId("to-optimal").hidden = isOptimal;
   byId("other-point")?.toggleAttribute("hidden", same(state.at, contents.chosen));
   byId("paths-note").textContent = path.note;
+  byId("paths-hint").hidden = byId("slider").disabled = path.points.length === 1;
   byId("metric").value = state.metric;
   byId("path").value = state.at[0];
   Object.assign(byId("slider"), { max: path.points.length - 1, value: state.at[1] });
@@ -95,7 +97,7 @@ function start() {
   update();
   for (const chart of [performanceChart, pathsChart].filter((chart) => drawn.has(chart) && !listening.has(chart))) {
     listening.add(chart);
-    chart.on("plotly_relayout", placeCursors);
+    for (const event of ["plotly_relayout", "plotly_react"]) chart.on(event, placeCursors);
     chart.on("plotly_click", ({ points: [{ customdata }] }) => {
       chart.focus({ preventScroll: true });
       if (customdata) update({ at: customdata.slice(0, 2) });

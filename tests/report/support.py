@@ -53,6 +53,11 @@ class Report:
     def draw_all(self):
         self.page.evaluate("dispatchEvent(new Event('beforeprint')); dispatchEvent(new Event('afterprint'))")
 
+    def assert_cursor_at(self, x, y):
+        centre = pixel_of(self.page, "performance", x, y)
+        box = self.page.locator("#performance + .cursor i").bounding_box()
+        assert [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2] == pytest.approx(centre, abs=1.5)
+
     def assert_shows(self, expected):
         """Compare every number of the selected point with an object of `show --json`."""
         assert self.selected() == (expected["path"], expected["point"])

@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse, stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
+from sklearn.datasets import dump_svmlight_file
 
 import gpsserve
 from gpsserve.report.checks import groups, numeric
@@ -168,13 +169,16 @@ def test_few_and_absurd_records_give_valid_figures(houses, rows, changes):
     assert packed([panel.figure for panel in panels.values()])
 
 
-def test_a_sparse_matrix_is_checked_as_its_dense_twin_is():
+def test_a_sparse_matrix_is_checked_as_its_dense_twin_is(tmp_path):
     random = np.random.default_rng(0)
     x = random.standard_normal((300, 40)) * (random.random((300, 40)) < 0.1)
     y = x[:, :5].sum(axis=1) + 0.1 * random.standard_normal(300)
     model = gpsserve.train(x, y, elasticity=[1], test_fraction=0.2).select()
     dense, twin = (checked(model, matrix, target=y) for matrix in (x, sparse.csr_array(x)))
     assert twin[0] == dense[0] and twin[1]["input:X1"] == dense[1]["input:X1"]
+    dump_svmlight_file(x, y, str(tmp_path / "rows.svm"), zero_based=False)
+    model = gpsserve.train(tmp_path / "rows.svm", "label", elasticity=[1], test_fraction=0.2).select()
+    assert checked(model, tmp_path / "rows.svm")[0] == pytest.approx(dense[0], rel=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -191,3 +195,8 @@ def test_groups_are_ordered_never_empty_and_keep_equal_values_together(seed):
         spans["max"].to_numpy()[: grouped.ordered - 1] < spans["min"].to_numpy()[1 : grouped.ordered]
     ).all()
     assert (grouped.labels[-1] == "missing") == bool(seed % 3)
+
+
+def test_a_rare_value_of_a_count_keeps_its_own_group():
+    values = np.append(np.arange(20_000) % 2, 7.0)
+    assert groups.by_value(values, np.ones(len(values))).labels == ["0", "1", "7"]

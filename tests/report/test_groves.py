@@ -35,9 +35,12 @@ def written(grove, *options):
 def test_it_opens_at_the_point_that_the_selector_names(kind, files, opened, tmp_path):
     options, selector = KINDS[kind]
     grove = tmp_path / "model.grv"
-    gpsserve.train(boston(), "MV", points=30, **options).save(grove)
+    gpsserve.train(boston(), "MV", points=20, **options).save(grove)
     report = opened(written(grove, *selector, "--data", files / "boston.csv"))
     report.assert_shows(shown_json(grove, *selector))
+    assert report.page.locator("#is-chosen").all_text_contents() == (
+        [f"Selected with {' '.join(map(str, selector))}"] if selector else []
+    )
     report.page.click("[data-go=best]")
     report.assert_shows(shown_json(grove))
     report.page.evaluate(_EVERY_VIEW)

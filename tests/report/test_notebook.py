@@ -85,6 +85,10 @@ def test_every_view_is_a_valid_plotly_figure(grove, files):
     assert {"compact", "lasso", "ridge", "blend", "Optimal"} <= {
         trace.name for trace in figures["performance"].data
     }
+    by_point = {trace.name: trace for trace in grove.plot(axis="point", every_path=True)["performance"].data}
+    points = grove.points().query("path != 'blend'")
+    as_good = points[points["test_mse"] <= by_point["As good as the best"].y[0]]["point"]
+    assert by_point["As good as the best"].x == (as_good.min(), as_good.max())
     assert figures["coefficients"].data[0].type == "bar"
 
 

@@ -25,9 +25,7 @@ def test_a_click_or_a_key_selects_a_point_and_everything_follows(files, opened):
         for key in keys:
             report.page.keyboard.press(key)
         report.assert_shows(expected)
-    centre = pixel_of(report.page, "performance", smaller["size"], smaller["metrics"]["test"]["mse"])
-    ring = report.page.locator("#performance + .cursor i").bounding_box()
-    assert [ring["x"] + ring["width"] / 2, ring["y"] + ring["height"] / 2] == pytest.approx(centre, abs=1.5)
+    report.assert_cursor_at(smaller["size"], smaller["metrics"]["test"]["mse"])
     for button, selector in (("oneSe", ["--one-se"]), ("optimal", [])):
         report.page.click(f"[data-go={button}]")
         report.assert_shows(shown_json(grove, *selector))
@@ -45,6 +43,29 @@ def test_each_metric_and_sample_draws_the_curve_that_show_lists(files, opened):
         assert sample.title() in report.page.text_content("#performance .ytitle")
         report.page.click("[data-go=best]")
         report.assert_shows(listed[-1])
+
+
+def test_the_cursor_keeps_to_its_point_through_a_zoom_and_a_resize(files, opened):
+    report, best = opened(files / "boston.html"), shown_json(files / "boston.grv", "--size", 7)
+    page, place = report.page, (best["size"], best["metrics"]["test"]["r2"])
+    page.select_option("#metric", "r2")
+    report.click(*place)
+    whole = pixel_of(page, "performance", *place)
+    page.wait_for_timeout(320)
+    page.mouse.move(*pixel_of(page, "performance", 4, 0.6))
+    page.mouse.down()
+    page.mouse.move(*pixel_of(page, "performance", 12, 0.75), steps=3)
+    page.mouse.up()
+    page.wait_for_function("() => document.getElementById('performance').layout.xaxis.range[0] > 3")
+    report.assert_cursor_at(*place)
+    page.wait_for_timeout(320)
+    page.mouse.dblclick(*pixel_of(page, "performance", *place))
+    page.wait_for_function("() => document.getElementById('performance').layout.xaxis.range[0] < 0")
+    assert pixel_of(page, "performance", *place) == pytest.approx(whole, abs=1)
+    report.assert_cursor_at(*place)
+    page.set_viewport_size({"width": 600, "height": 900})
+    page.wait_for_function("() => document.getElementById('performance').layout.width < 600")
+    report.assert_cursor_at(*place)
 
 
 def test_every_point_of_every_path_can_be_reached(files, opened):

@@ -43,7 +43,7 @@ def test_names_and_levels_stay_text_in_tables_figures_and_hover_labels(folder, o
     report.draw_all()
     page = report.page
     assert page.title().startswith("Logistic regression of <i>y</i>")
-    assert page.locator("main :is(img, u, s, script, br, a:not([href^='#']))").count() == 0
+    assert page.locator("main :is(img, u, s, script, br, a:not([href^='#'], .modebar-btn))").count() == 0
     assert set(NAMES) <= {row[0] for row in report.rows("#coefficients")}
     assert set(NAMES[1:]) <= set(page.locator("#coefficient-paths .annotation-text").all_text_contents())
     assert set(page.locator("[data-panel='input:<s>kind'] .xtick").all_text_contents()) == set(LEVELS)

@@ -44,8 +44,8 @@ def by_value(values: Floats, weights: Floats, count: int = 10) -> Groups:
     present, codes = values[known] + 0.0, np.zeros(len(values), np.intp)  # the sum turns -0 into 0
     labels, details = [], []
     if len(present):
-        edges = np.unique(present[:10_000])
-        if len(edges) > count or not np.isin(present, edges).all():
+        edges = np.unique(present[:10_000])  # which mostly shows that there are many, and saves a sort
+        if len(edges) > count or len(edges := np.unique(present)) > count:
             edges = _edges(present, weights[known], count)
         places = np.searchsorted(edges, present)
         places = (np.cumsum(np.bincount(places) > 0) - 1)[places]

@@ -58,7 +58,7 @@ def described_data(
     **reading: Any,
 ) -> Data | None:
     for name in reading.keys() - inspect.signature(open_table).parameters.keys():
-        raise OptionError(f"There is no option {quoted(name)}. docs/report.md lists the options.")
+        raise OptionError(f"There is no option {quoted(name)}. docs/python.md lists the options.")
     if source is not None:
         return Data(source, target, weight, [where] if isinstance(where, str) else where or (), reading)
     for name, value in {"target": target, "weight": weight, "where": where or None, **reading}.items():

@@ -64,7 +64,7 @@ class Performance:
 
     def figure(self, selected: Point, every_path: bool) -> Spec:
         ranking, grove = self._ranking, self._grove
-        drawn = [p for path in grove.paths for p in points_of(grove, path)] if every_path else self.curve()
+        drawn = [p for path in self._paths() for p in points_of(grove, path)] if every_path else self.curve()
         banded = points_of(grove, ranking.best.path) if every_path else drawn
         band = self._band(banded)
         traces = self._every_path() if every_path else self._best_curve(drawn)
@@ -125,16 +125,19 @@ class Performance:
         }
         return [*traces, self._line(ranking.frontier, "Best of each size", style.BLUE, legendrank=1, **dots)]
 
+    def _paths(self) -> list[Path]:
+        """A path of one point, such as the blend, has no place among the points' numbers."""
+        best = self._ranking.best.path
+        return [path for path in self._grove.paths if self._by_size or len(path.numbers) > 1 or path is best]
+
     def _every_path(self) -> list[Spec]:
         traces = []
-        for place, path in enumerate(self._grove.paths):
+        for place, path in enumerate(self._paths()):
             colour, dash = style.COLOURS[place % len(style.COLOURS)], style.DASHES[place % len(style.DASHES)]
             trace = self._line(points_of(self._grove, path), literal(path.name), colour, dash)
             if len(path.numbers) == 1:
                 trace |= {"mode": "markers", "marker": {"color": colour, "symbol": "square", "size": 8}}
-            # A path of one point has no place among the points' numbers.
-            if self._by_size or len(path.numbers) > 1 or path is self._ranking.best.path:
-                traces.append(trace)
+            traces.append(trace)
         return traces
 
     def _band(self, points: Sequence[Point]) -> list[Spec]:
@@ -221,8 +224,9 @@ class Performance:
         goodness = ranking.direction * np.array([y for trace in traces for y in trace["y"] if y is not None])
         first, best = ranking.direction * self._at([ranking.frontier[0], ranking.best], ranking.values)
         worst = goodness.min()
-        if first < best:
-            worst = max(worst, first - 2 * (best - first))
+        error = 0.0 if ranking.threshold is None else best - ranking.direction * ranking.threshold
+        if reach := 2 * max(best - first, error):
+            worst = max(worst, first - reach)
         ends = [ranking.direction * worst, ranking.direction * goodness.max()]
         ends += [] if selected is None else [selected]
         return style.padded(min(ends), max(ends))

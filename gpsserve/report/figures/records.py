@@ -12,6 +12,7 @@ from gpsserve.report.figures.style import NUMBER, Spec, axis, chart, hover, line
 
 RESIDUAL = "Residual (predicted \N{MINUS SIGN} observed)"
 _ZERO = {"zeroline": True, "zerolinecolor": style.MUTED}
+_SMALL_TICKS: Spec = {"tickfont": {"size": 10}, "autotickangles": [0, -40]}
 _BARS = 40
 
 
@@ -57,7 +58,9 @@ def boxes(labels: Sequence[str], figures: Floats) -> Spec:
     trace |= {"line": {"color": style.BLUE, "width": 1.5}, "fillcolor": style.BLUE_WASH}
     return chart(
         [trace],
-        axis("All records, then each fifth by prediction", **style.labelled_places(labels, 24)),
+        axis(
+            "All records, then each fifth by prediction", **style.labelled_places(labels, 24), **_SMALL_TICKS
+        ),
         axis(RESIDUAL, hoverformat=NUMBER, **_ZERO),
     )
 
@@ -76,7 +79,7 @@ def histogram(values: Floats, weights: Floats, title: str) -> Spec:
         "hovertemplate": hover(f"%{{y:.2%}} near %{{x:{NUMBER}}}"),
     }
     if beyond := int(((values < low) | (values > high)).sum()):
-        title += f"; the end bars take in {beyond:,} further out"
+        title += f"<br>The end bars take in {beyond:,} further out"
     return chart([bars], axis(title, showgrid=False), axis("Share of records", tickformat="~%"), bargap=0.08)
 
 
@@ -139,8 +142,7 @@ def actual_against_expected(groups: Groups, means: Means, is_share: bool) -> Spe
         traces.append(actual | {"error_y": intervals(means)})
     return chart(
         traces,
-        style.labelled_places(groups.labels, 18)
-        | {"tickfont": {"size": 10}, "autotickangles": [0, -40], "fixedrange": True},
+        style.labelled_places(groups.labels, 18) | _SMALL_TICKS | {"fixedrange": True},
         {
             "overlaying": "y2",
             "tickmode": "auto",

@@ -2,9 +2,11 @@
 
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from numbers import Real
 
-from gpsserve.grove.grove import Point
+from gpsserve.grove.selection import Selector
 from gpsserve.report.checks.scored import Data
 
 
@@ -23,8 +25,18 @@ def _shell_word(word: str) -> str:
     return f"$'{''.join(plain)}'"
 
 
-def selector_words(point: Point) -> str:
-    return shell_line(["--path", point.path.name, "--point", str(point.number)])
+def selector_words(selector: Selector) -> str:
+    return shell_line(_option_words(asdict(selector).items()))
+
+
+def _option_words(options: Iterable[tuple[str, object]]) -> Iterator[str]:
+    """Pass over what is not set, and what no command line can hold, such as a vector."""
+    for name, value in options:
+        flag = f"--{name.replace('_', '-')}"
+        if isinstance(value, bool):
+            yield from [flag] * value
+        elif isinstance(value, str | Real):
+            yield from (flag, str(value))
 
 
 def commands(grove_file: str | None, data: Data | None) -> dict[str, tuple[str, str]]:
@@ -35,17 +47,12 @@ def commands(grove_file: str | None, data: Data | None) -> dict[str, tuple[str, 
     if data and data.file:
         given = [("target", data.target), ("weight", data.weight), *data.reading.items()]
         given += [("where", condition) for condition in data.where]
-        options = [
-            word
-            for name, value in given
-            if isinstance(value, str | int)
-            for word in (f"--{name.replace('_', '-')}", str(value))
-        ]
+        options = list(_option_words(given))
     words = {
         "translate": ([grove], ["--to"]),
         "score": ([grove, records], [*options, "-o", "scores.csv"]),
         "show": ([grove], []),
-        "report": ([grove], ["--data", records, *options, "-o", "report.html"]),
+        "report": ([grove], ["--data", records, *options, "-o", "selected.html"]),
     }
     return {
         name: (shell_line(["gpsserve", name, *before]), shell_line(after))

@@ -106,7 +106,7 @@ class Explorer:
         order = np.argsort(-importances, kind="stable")[:room].tolist()
         described: dict[str, Any] = {
             "title": printable(describe_point(point)),
-            "words": selector_words(point),
+            "words": selector_words(Selector(path=point.path.name, point=point.number)),
             "number": point.number,
             "size": point.size,
             "constant": figure(float(point.path.coefficients.constants[point.index])),

@@ -21,7 +21,7 @@ from gpsserve.report.families import DISPLAYS
 from gpsserve.report.figures.performance import address
 from gpsserve.report.layout import capitalized
 from gpsserve.report.markup import Grid, asset, render
-from gpsserve.report.page.commands import commands, shell_line
+from gpsserve.report.page.commands import commands, selector_words, shell_line
 from gpsserve.report.page.explorer import Explorer, shown_metrics, thinned
 from gpsserve.report.page.packing import packed
 from gpsserve.report.page.provenance import provenance
@@ -70,6 +70,7 @@ def write_report(
         "page.j2",
         **_wording(grove),
         chosen=describe_point(chosen),
+        selector=selector_words(selector),
         rule=describe_criterion(rule),
         ranked={rank.rule.metric for rank in explorer.rankings},
         shown_points=counts[0],

@@ -98,7 +98,7 @@ def _preparation(item: Input) -> list[str]:
             caps = [
                 f"at {side} {cap:,.6g}" for side, cap in (("least", low), ("most", high)) if cap is not None
             ]
-            held = f"held to {' and '.join(caps)}" if caps else ""
+            held = f"held to {' and '.join(caps)}" if caps else "used as they are"
             return [item.name, "number", unscored if fill is None else f"becomes {fill:,.6g}", held]
         case CategoryInput(levels=levels, fill=code):
             missing = unscored
