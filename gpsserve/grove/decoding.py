@@ -12,7 +12,7 @@ import numpy as np
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.encoding import COUNTS, FLOATS
-from gpsserve.grove.grove import Grove, Preparation
+from gpsserve.grove.grove import DEFAULT_POWER, PARAMETERS, Grove, Preparation
 from gpsserve.grove.paths import LARGEST_RESIDUALS, Bootstrap, Coefficients, Details, Path
 from gpsserve.limits import (
     MOST_CODE_CHARACTERS,
@@ -24,7 +24,7 @@ from gpsserve.limits import (
     MOST_MISSING_CODES,
     MOST_POINTS,
 )
-from gpsserve.metrics.catalog import Sample, measured_names, ranking_names
+from gpsserve.metrics.catalog import KINDS, Sample, measured_names, ranking_names
 from gpsserve.model.inputs import CategoryInput, Input, Level, Levels, NumberInput, Target
 from gpsserve.model.links import INVERSE_LINKS
 from gpsserve.model.missing_codes import MissingCodes
@@ -37,28 +37,33 @@ _MOST_FORMS = 5  # of one missing code; another letter case can also be as many 
 
 
 def decode_grove(entries: dict[str, Any], name: str | None) -> Grove:
-    target = _target(entries["target"])
+    target, kind = _target(entries["target"]), entries["metric_kind"]
+    _require(kind in KINDS and (kind == "binary") == (target.classes is not None))
     inputs = tuple(map(_input, _list(entries["inputs"], 0, MOST_COLUMNS)))
     terms = tuple(_term(factors, inputs) for factors in _typed(entries["terms"], list))
     samples = {key: _sample(sample) for key, sample in entries["samples"].items()}
     fold_rows = tuple(map(_below, _list(entries["fold_rows"], 0, MOST_FOLDS)))
-    measured = measured_names(target.classes is not None)
+    measured = measured_names(kind)
     paths = tuple(
         _path(path, len(terms), list(samples), measured, len(fold_rows))
         for path in _list(entries["paths"], 1, _MOST_PATHS)
     )
     _require(entries["link"] in INVERSE_LINKS)
+    _require(target.exposure is None or entries["link"] == "log")
+    _require(target.trials is None or (entries["link"] == "logit" and target.classes is None))
+    _require(1 <= (entries["options"].get("power") or DEFAULT_POWER) <= 2)
     _require(0 < _number(entries["cutoff"]) < 1)
     _require(
         list(samples) in (["learn"], ["learn", "test"], ["learn", "holdout"], ["learn", "test", "holdout"])
     )
-    _require(entries["options"].get("by") in (None, *ranking_names(target.classes is not None)))
+    _require(entries["options"].get("by") in (None, *ranking_names(kind)))
     _require_distinct([item.name for item in inputs])
     _require_distinct([path.name for path in paths])
     return Grove(
         target=target,
         family=_word(entries["family"]),
         link=entries["link"],
+        metric_kind=kind,
         inputs=inputs,
         terms=terms,
         term_means=_finite_floats(entries["term_means"], len(terms)),
@@ -147,7 +152,8 @@ def _spelling(value: Any) -> str:
 def _target(entry: dict[str, Any]) -> Target:
     classes = None if entry["classes"] is None else _levels(entry["classes"])
     _require(classes is None or (len(classes.items) == 2 and all(level.matches for level in classes.items)))
-    return Target(_typed(entry["name"], str), classes)
+    columns = (entry[role] for role in ("offset", "exposure", "trials"))
+    return Target(_typed(entry["name"], str), classes, *(c if c is None else _typed(c, str) for c in columns))
 
 
 def _input(entry: Any) -> Input:
@@ -243,7 +249,11 @@ def _coefficients(entry: dict[str, Any], points: int, term_count: int) -> Coeffi
     starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
     _require(len(counts) == points and starts[-1] == len(terms))
     values = _finite_floats(entry["changed_values"], len(terms))
-    return Coefficients(_finite_floats(entry["constants"], points), starts, terms, values)
+    parameters = {name: _finite_floats(packed, points) for name, packed in entry["parameters"].items()}
+    for name, estimates in parameters.items():
+        low, high = PARAMETERS[name]
+        _require(low <= estimates.min() and estimates.max() <= high)
+    return Coefficients(_finite_floats(entry["constants"], points), starts, terms, values, parameters)
 
 
 def _details(

@@ -18,11 +18,18 @@ COUNTS = np.dtype("<u4")
 
 def encode_grove(grove: Grove) -> dict[str, Any]:
     positions = {item.name: position for position, item in enumerate(grove.inputs)}
-    classes, preparation = grove.target.classes, grove.preparation
+    target, preparation = grove.target, grove.preparation
     return {
-        "target": {"name": grove.target.name, "classes": _levels(classes) if classes else None},
+        "target": {
+            "name": target.name,
+            "classes": _levels(target.classes) if target.classes else None,
+            "offset": target.offset,
+            "exposure": target.exposure,
+            "trials": target.trials,
+        },
         "family": grove.family,
         "link": grove.link,
+        "metric_kind": grove.metric_kind,
         "cutoff": grove.cutoff,
         "missing_codes": {"numbers": grove.missing_codes.numbers, "spellings": grove.missing_codes.spellings},
         "inputs": [_input(item) for item in grove.inputs],
@@ -102,12 +109,13 @@ def _path(path: Path) -> dict[str, Any]:
     }
 
 
-def _coefficients(coefficients: Coefficients) -> dict[str, bytes]:
+def _coefficients(coefficients: Coefficients) -> dict[str, Any]:
     return {
         "constants": _packed(coefficients.constants),
         "change_counts": _packed(np.diff(coefficients.starts), COUNTS),
         "changed_terms": _packed(coefficients.terms, COUNTS),
         "changed_values": _packed(coefficients.values),
+        "parameters": _packed_metrics(coefficients.parameters),
     }
 
 

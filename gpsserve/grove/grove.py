@@ -7,11 +7,18 @@ from typing import Any
 
 from gpsserve.arrays import Floats
 from gpsserve.grove.paths import Details, Path
-from gpsserve.metrics.catalog import Fit, Sample, metric_names
+from gpsserve.metrics.catalog import ABSOLUTE_LOSS_FAMILIES, Fit, Kind, Sample, metric_names
 from gpsserve.model.inputs import Input, Target
 from gpsserve.model.missing_codes import NO_CODES, MissingCodes
 from gpsserve.model.model import Model, Origin
 from gpsserve.model.terms import Term
+
+DEFAULT_POWER = 1.5  # Tweedie's
+# A family's own parameters, each with the bounds of its values.
+PARAMETERS = {
+    **dict.fromkeys(("scale", "dispersion", "theta", "precision"), (0.0, math.inf)),
+    **dict.fromkeys(("overdispersion", "zero_probability"), (0.0, 1.0)),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Grove:
     target: Target
     family: str
     link: str
+    metric_kind: Kind
     inputs: tuple[Input, ...]
     terms: tuple[Term, ...]
     term_means: Floats  # on the learn rows
@@ -69,6 +77,9 @@ class Grove:
                 path.coefficients.sizes,
                 path.measured[sample],
                 not self.options.get("no_intercept"),
+                self.metric_kind,
+                0 if self.family == "exponential" else len(path.coefficients.parameters),
+                self.family in ABSOLUTE_LOSS_FAMILIES,
             )
             self._metrics[key] = fit.values(name)
         return self._metrics[key]
@@ -97,6 +108,19 @@ class Point:
         value = float(self.grove.metric(self.path, sample, name)[self.index])
         return None if math.isnan(value) else value
 
+    @property
+    def parameters(self) -> dict[str, float]:
+        """Give the family's own: those stored, and those that follow from the metrics or the options."""
+        grove, stored = self.grove, self.path.coefficients.parameters
+        found = {name: float(values[self.index]) for name, values in stored.items()}
+        if grove.metric_kind == "squared" and (scale := self.metric("learn", "rmse")) is not None:
+            found["scale"] = scale
+        if grove.family == "exponential":
+            found["dispersion"] = 1.0
+        if grove.family == "tweedie":
+            found["power"] = float(grove.options.get("power") or DEFAULT_POWER)
+        return found
+
     def importances(self) -> list[float]:
         """Give |coefficient| * standard deviation for each term in use, the largest scaled to 100."""
         terms, values = self.path.coefficients.at(self.index)
@@ -107,8 +131,9 @@ class Point:
         grove, path = self.grove, self.path
         positions, values = path.coefficients.at(self.index)
         terms = tuple(grove.terms[position] for position in positions.tolist())
-        names = metric_names(grove.binary)
+        names = metric_names(grove.metric_kind)
         metrics = {sample: {name: self.metric(sample, name) for name in names} for sample in grove.samples}
+        parameters = self.parameters
         return Model(
             target=grove.target,
             link=grove.link,
@@ -117,9 +142,17 @@ class Point:
             coefficients=tuple(values.tolist()),
             constant=float(path.coefficients.constants[self.index]),
             origin=Origin(
-                grove.name, grove.family, path.name, path.elasticity, self.number, grove.rows, metrics
+                grove.name,
+                grove.family,
+                path.name,
+                path.elasticity,
+                self.number,
+                grove.rows,
+                metrics,
+                parameters,
             ),
             cutoff=grove.cutoff,
             term_means=tuple(grove.term_means[positions].tolist()),
             missing_codes=grove.missing_codes,
+            scale=1 - parameters.get("zero_probability", 0.0),
         )

@@ -10,6 +10,7 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.model.values import spell_number
 
 BLEND = "blend"
+MLE = "mle"
 _PATH_NAMES = {0.0: "compact", 1.0: "lasso", 1.1: "ridged-lasso", 2.0: "ridge"}
 
 
@@ -29,6 +30,7 @@ class Coefficients:
     starts: Ints
     terms: Ints
     values: Floats
+    parameters: Mapping[str, Floats] = field(default_factory=dict)  # the family's own; an entry a point
 
     def __len__(self) -> int:
         return len(self.constants)
@@ -53,7 +55,11 @@ class Coefficients:
 
     def only(self, index: int) -> "Coefficients":
         terms, values = self.at(index)
-        return Coefficients(self.constants[index : index + 1], np.array([0, len(terms)]), terms, values)
+        return self._of([index], np.array([0, len(terms)]), terms, values)
+
+    def _of(self, indices: list[int], starts: Ints, terms: Ints, values: Floats) -> "Coefficients":
+        parameters = {name: entries[indices] for name, entries in self.parameters.items()}
+        return Coefficients(self.constants[indices], starts, terms, values, parameters)
 
     def entry_ranks(self, terms: Ints) -> Ints:
         """Number these terms, from 1, in the order in which they first entered."""
@@ -74,9 +80,7 @@ class Coefficients:
             terms.append(known[changed])
             values.append(current[changed])
         starts = np.cumsum([0, *map(len, terms)])
-        return Coefficients(
-            self.constants[list(indices)], starts, np.concatenate(terms), np.concatenate(values)
-        )
+        return self._of(list(indices), starts, np.concatenate(terms), np.concatenate(values))
 
 
 @dataclass(frozen=True)
@@ -106,7 +110,7 @@ LARGEST_RESIDUALS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5)
 @dataclass(frozen=True)
 class Path:
     name: str
-    elasticity: float | None  # the blend has none
+    elasticity: float | None  # the blend and the unpenalized fit have none
     steps: int
     coefficients: Coefficients
     measured: Mapping[str, Mapping[str, Floats]]  # by sample, then by metric; an entry a point

@@ -92,8 +92,8 @@ def criterion(grove: Grove, selector: Selector) -> Criterion:
     if (by or "bic").lower() == "bic" and sample is None and not tested:
         smallest = min(int(path.coefficients.sizes.min()) for path in matching_paths(grove, selector))
         return Criterion("bic", "learn", max((grove.samples["learn"].rows - 1) // 2, smallest))
-    metric = loss_name(grove.binary) if by is None else by.lower().replace("-", "_")
-    usable = ranking_names(grove.binary)
+    metric = loss_name(grove.metric_kind) if by is None else by.lower().replace("-", "_")
+    usable = ranking_names(grove.metric_kind)
     if metric not in usable:
         raise SelectionError(
             f"This grove's points cannot be ranked by {quoted(selector.by)}. Use {', '.join(usable)}."
@@ -181,7 +181,7 @@ def _within_one_error(best: Point, rule: Criterion, size: int | None) -> Point:
     grove, path = best.grove, best.path
     if "test" not in grove.samples:
         raise SelectionError("--one-se needs a test sample. Train the grove again without --no-test.")
-    metric = measured_equivalent(rule.metric, grove.binary)
+    metric = measured_equivalent(rule.metric, grove.metric_kind)
     if rule.sample != "test" or metric not in path.standard_errors:
         raise SelectionError(
             f"--one-se needs a standard error, and {rule.metric} on the {rule.sample} sample has none. "

@@ -58,7 +58,7 @@ def notable_paths(grove: Grove) -> tuple[Path, ...]:
     """Keep the points that are best for some size or metric, and those with bootstrap bounds."""
     rankings = [
         Selector(by=metric, sample=sample)
-        for metric in ranking_names(grove.binary)
+        for metric in ranking_names(grove.metric_kind)
         for sample in grove.samples
     ]
     points = []

@@ -2,10 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
+
+# How a family is measured: by squared errors, as two classes, by its likelihood, or by a loss of its own.
+Kind = Literal["squared", "binary", "likelihood", "loss"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+# These losses grow as an error does, and not as its square.
+ABSOLUTE_LOSS_FAMILIES = ("huber", "lad")
 
 
 @dataclass(frozen=True)
@@ -24,14 +31,13 @@ class Fit:
     sizes: Ints
     measured: Mapping[str, Floats]
     has_intercept: bool = True
+    kind: Kind = "squared"
+    own_parameters: int = 0  # how many the family estimates
+    has_absolute_loss: bool = False
 
     @property
     def parameters(self) -> Ints:
-        return self.sizes + int(self.has_intercept)
-
-    @property
-    def binary(self) -> bool:
-        return "cross_entropy" in self.measured
+        return self.sizes + int(self.has_intercept) + self.own_parameters * (self.kind == "likelihood")
 
     def values(self, metric: str) -> Floats:
         """Give the metric at each point, with NaN where it is undefined."""
@@ -46,7 +52,7 @@ class Metric:
     label: str
     direction: int  # -1 where lower is better, 1 where higher is, 0 where no point differs
     derive: Callable[[Fit], Floats] | None = None  # None where it is measured on the rows
-    binary_only: bool = False
+    kinds: tuple[Kind, ...] = KINDS
     is_criterion: bool = False
 
 
@@ -55,12 +61,23 @@ def _sse(fit: Fit) -> Floats:
 
 
 def _deviance(fit: Fit) -> Floats:
-    return 2 * fit.sample.rows * fit.measured["cross_entropy"] if fit.binary else _sse(fit)
+    if fit.kind == "binary":
+        return -2 * _log_likelihood(fit)
+    return _sse(fit) if fit.kind == "squared" else fit.sample.rows * fit.measured["mean_deviance"]
+
+
+def _log_likelihood(fit: Fit) -> Floats:
+    rows, loss = fit.sample.rows, fit.measured[loss_name(fit.kind)]
+    if fit.kind == "squared":
+        return -rows / 2 * (np.log(2 * np.pi * loss) + 1)
+    return np.full(len(loss), np.nan) if fit.kind == "loss" else -rows * loss
 
 
 def _misfit(fit: Fit) -> Floats:
-    """Minus twice the log-likelihood, without the constant that SPM also leaves out."""
-    return _deviance(fit) if fit.binary else fit.sample.rows * np.log(fit.measured["mse"])
+    """Minus twice the log-likelihood. From a mean loss it lacks a constant, which SPM also leaves out."""
+    if fit.kind in ("binary", "likelihood"):
+        return -2 * _log_likelihood(fit)
+    return (1 + fit.has_absolute_loss) * fit.sample.rows * np.log(fit.measured[loss_name(fit.kind)])
 
 
 def corrected_aic(misfit: Floats | float, rows: int, parameters: Ints | int) -> Floats:
@@ -89,29 +106,35 @@ METRICS = {
         "BIC", -1, lambda fit: _misfit(fit) + np.log(fit.sample.rows) * fit.parameters, is_criterion=True
     ),
     "deviance": Metric("deviance", -1, _deviance),
-    "cross_entropy": Metric("cross-entropy", -1, binary_only=True),
-    "roc": Metric("ROC", 1, binary_only=True),
-    "class_error": Metric("class error", -1, binary_only=True),
-    "lift": Metric("lift", 1, binary_only=True),
+    "loss": Metric("loss", -1, kinds=("likelihood", "loss")),
+    "mean_deviance": Metric("mean deviance", -1, kinds=("likelihood", "loss")),
+    "log_likelihood": Metric("log-likelihood", 1, _log_likelihood, kinds=("likelihood",)),
+    "cross_entropy": Metric("cross-entropy", -1, kinds=("binary",)),
+    "roc": Metric("ROC", 1, kinds=("binary",)),
+    "class_error": Metric("class error", -1, kinds=("binary",)),
+    "lift": Metric("lift", 1, kinds=("binary",)),
 }
 
 
-def metric_names(binary: bool) -> list[str]:
-    return [name for name, metric in METRICS.items() if binary or not metric.binary_only]
+def metric_names(kind: Kind) -> list[str]:
+    return [name for name, metric in METRICS.items() if kind in metric.kinds]
 
 
-def ranking_names(binary: bool) -> list[str]:
-    return [name for name in metric_names(binary) if METRICS[name].direction]
+def ranking_names(kind: Kind | None = None) -> list[str]:
+    """With no kind, give those of any."""
+    return [name for name in (metric_names(kind) if kind else METRICS) if METRICS[name].direction]
 
 
-def measured_names(binary: bool) -> list[str]:
-    return [name for name in metric_names(binary) if METRICS[name].derive is None]
+def measured_names(kind: Kind) -> list[str]:
+    return [name for name in metric_names(kind) if METRICS[name].derive is None]
 
 
-def loss_name(binary: bool) -> str:
-    return "cross_entropy" if binary else "mse"
+def loss_name(kind: Kind) -> str:
+    return {"squared": "mse", "binary": "cross_entropy"}.get(kind, "loss")
 
 
-def measured_equivalent(metric: str, binary: bool) -> str:
+def measured_equivalent(metric: str, kind: Kind) -> str:
     """Name the stored metric that ranks points just as `metric` does, or else `metric` itself."""
-    return {"rmse": "mse", "sse": "mse", "r2": "mse", "deviance": loss_name(binary)}.get(metric, metric)
+    deviance = "mean_deviance" if kind in METRICS["mean_deviance"].kinds else loss_name(kind)
+    equivalents = {"rmse": "mse", "sse": "mse", "r2": "mse", "deviance": deviance, "log_likelihood": "loss"}
+    return equivalents.get(metric, metric)

@@ -67,10 +67,16 @@ Input = NumberInput | CategoryInput
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A binary target has two `classes`: the second is the event, so a class's code is its observed value."""
+    """A binary target has two `classes`: the second is the event, so a class's code is its observed value.
+
+    The last three name columns.
+    """
 
     name: str
     classes: Levels | None = None
+    offset: str | None = None  # it is added to the linear predictor
+    exposure: str | None = None  # its log is added; only with the log link
+    trials: str | None = None  # the target then holds successes, and is observed as a share of these
 
     @property
     def event(self) -> str | None:

@@ -1,9 +1,9 @@
-"""A model: RESPONSE = inverse_link(constant + sum of coefficient * term)."""
+"""A model: RESPONSE = scale * inverse_link(constant + sum of coefficient * term + offset + ln exposure)."""
 
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -28,6 +28,7 @@ class Origin:
     point: int
     rows: Mapping[str, int]  # by sample
     metrics: Mapping[str, Mapping[str, float | None]]  # by sample, then by metric
+    parameters: Mapping[str, float] = field(default_factory=dict)  # the family's own
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Model:
     cutoff: float = 0.5
     term_means: tuple[float, ...] = ()  # on the learn rows; no score depends on them
     missing_codes: MissingCodes = NO_CODES
+    scale: float = 1.0  # under zero inflation, the probability of no extra zero
 
     @cached_property
     def numbers(self) -> tuple[NumberInput, ...]:
@@ -74,6 +76,7 @@ class Model:
             self.constant,
             self.cutoff,
             *([self.missing_codes] if self.missing_codes else []),
+            *([self.scale] if self.scale != 1 else []),
         ]
         return hashlib.sha256(json.dumps(computed, default=_field_values).encode()).hexdigest()[:16]
 
@@ -106,4 +109,4 @@ class Model:
 
 
 def _field_values(item: Any) -> list[Any]:
-    return [type(item).__name__, *(getattr(item, field.name) for field in fields(item))]
+    return [type(item).__name__, *(getattr(item, part.name) for part in fields(item))]

@@ -61,7 +61,8 @@ def points_frame(grove: Grove) -> "pd.DataFrame":
         }
         for sample in grove.samples:
             columns |= {
-                f"{sample}_{name}": grove.metric(path, sample, name) for name in metric_names(grove.binary)
+                f"{sample}_{name}": grove.metric(path, sample, name)
+                for name in metric_names(grove.metric_kind)
             }
         columns |= {f"test_{name}_se": errors for name, errors in path.standard_errors.items()}
         frames.append(pd.DataFrame(columns))

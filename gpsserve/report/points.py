@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gpsserve.grove.grove import Grove, Point
+from gpsserve.grove.paths import MLE
 from gpsserve.grove.selection import Criterion, Selector, criterion, select
 from gpsserve.metrics.catalog import METRICS, loss_name
 from gpsserve.model.names import made_distinct
@@ -16,6 +17,8 @@ CONSTANT = "(constant)"
 
 def describe_point(point: Point) -> str:
     path, size = point.path, counted(point.size, "coefficient")
+    if path.name == MLE:
+        return f"unpenalized fit ({MLE}), {size}"
     if path.elasticity is None:
         return f"{path.name} of the paths' best points, {size}"
     return f"{path.name} path (elasticity {path.elasticity:g}), point {point.number}, {size}"
@@ -35,7 +38,7 @@ def metric_heading(sample: str, metric: str) -> str:
 
 
 def _shown_metrics(grove: Grove, rule: Criterion) -> list[tuple[str, str]]:
-    losses = [(sample, loss_name(grove.binary)) for sample in grove.samples]
+    losses = [(sample, loss_name(grove.metric_kind)) for sample in grove.samples]
     fit = ("test" if "test" in grove.samples else "learn", "roc" if grove.binary else "r2")
     return list(dict.fromkeys([*losses, fit, (rule.sample, rule.metric)]))
 
@@ -120,6 +123,10 @@ def point_as_json(point: Point) -> dict[str, Any]:
         "rows": origin.rows,
         "metrics": origin.metrics,
     }
+    if origin.parameters:
+        found["parameters"] = origin.parameters
+    if (log_likelihood := point.metric("learn", "log_likelihood")) is not None:
+        found["log_likelihood"] = log_likelihood
     if bounds := list(bootstrap_bounds(point).items()):
         found["intervals"] = {name: [low, high] for name, (low, high, _) in bounds[:-1]}
         found["constant_interval"] = list(bounds[-1][1][:2])

@@ -30,7 +30,7 @@ class Ranking:
     def is_comparable(self) -> bool:
         """Say whether the metric has the same scale on the learn rows. A sum over fewer rows has not."""
         rows, metric = self.grove.rows, self.rule.metric
-        is_sum = METRICS[metric].is_criterion or metric in ("sse", "deviance")
+        is_sum = METRICS[metric].is_criterion or metric in ("sse", "deviance", "log_likelihood")
         return not is_sum or rows["learn"] == rows[self.rule.sample]
 
     def values(self, path: Path) -> Floats:
@@ -57,14 +57,15 @@ class Ranking:
 
     def band(self, path: Path) -> tuple[Floats, Floats] | None:
         """Give the metric a standard error worse and better. RMSE and its like carry over that of MSE."""
-        stored = measured_equivalent(self.rule.metric, self.grove.binary)
+        stored = measured_equivalent(self.rule.metric, self.grove.metric_kind)
         if self.rule.sample != "test" or stored not in path.standard_errors:
             return None
         measured = path.measured["test"]
         gain = METRICS[stored].direction * np.nan_to_num(path.standard_errors[stored])
 
         def shifted(by: Floats) -> Floats:
-            moved = {"test": {**measured, stored: np.maximum(measured[stored] + by, 0)}}
+            least = np.where(measured[stored] < 0, -np.inf, 0)  # a density can make a loss negative
+            moved = {"test": {**measured, stored: np.maximum(measured[stored] + by, least)}}
             # A copy of the grove, since it remembers metrics by the path's name.
             return replace(self.grove).metric(replace(path, measured=moved), "test", self.rule.metric)
 
@@ -87,7 +88,7 @@ def ranking(grove: Grove, by: str | None = None, sample: str | None = None) -> R
 
 def every_ranking(grove: Grove) -> list[Ranking]:
     found = []
-    for metric in ranking_names(grove.binary):
+    for metric in ranking_names(grove.metric_kind):
         for sample in grove.samples:
             with suppress(SelectionError):  # a metric may be undefined at every point
                 found.append(ranking(grove, metric, sample))

@@ -68,7 +68,7 @@ def _metrics(grove: Grove, selector: Selector, as_json: bool) -> Any:
     rankings = [
         replace(selector, by=metric, sample=sample)
         for sample in ([selector.sample] if selector.sample else [s for s in grove.samples if s != "holdout"])
-        for metric in ([selector.by] if selector.by else ranking_names(grove.binary))
+        for metric in ([selector.by] if selector.by else ranking_names(grove.metric_kind))
     ]
     paths, found, faults = matching_paths(grove, selector), [], []
     for ranking in rankings:
@@ -186,7 +186,7 @@ def _residuals(grove: Grove, selector: Selector, as_json: bool) -> Any:
     table = [["Worst rows", *(sample.title() for sample in shares)]]
     for place, worst in enumerate(LARGEST_RESIDUALS):
         table.append([f"{worst:.0%}", *(f"{values[place]:.1%}" for values in shares.values())])
-    loss = METRICS[loss_name(grove.binary)].label
+    loss = METRICS[loss_name(grove.metric_kind)].label
     return f"Share of the {loss} due to the largest residuals: {describe_point(point)}\n{aligned(table, 0)}"
 
 

@@ -59,7 +59,8 @@ class ErrorFigures:
             measured["roc"] = np.array([(events * below).sum() / pairs if pairs else np.nan])
             names = ["cross_entropy", "roc", "class_error"]
         sample = Sample(self.records, self._spread * self.records / self._weight)
-        return {name: float(Fit(sample, np.zeros(1, int), measured).values(name)[0]) for name in names}
+        fit = Fit(sample, np.zeros(1, int), measured)
+        return {name: float(fit.values(name)[0]) for name in names}
 
     def _rank(self, link: Floats, observed: Floats, weights: Floats) -> None:
         """A float's leading bits keep its order, so they make bins that suit log-odds of any spread."""

@@ -63,7 +63,9 @@ def check_against_family(options: Options, family: Family, target: Target) -> No
     fitted = f"{quoted(target.name)} has --family {family.name}"
     if options.algorithm == "covariance" and not family.quadratic:
         raise OptionError(f"--algorithm covariance is for squared error, and {fitted}. Use --algorithm auto.")
-    if options.by is not None and options.by not in (usable := ranking_names(target.classes is not None)):
+    if options.by is not None and options.by not in (
+        usable := ranking_names("binary" if target.classes else "squared")
+    ):
         raise OptionError(f"--by {options.by} is for a binary target, and {fitted}. Use {', '.join(usable)}.")
 
 

@@ -242,7 +242,7 @@ class Options:
     by: str | None = _option(
         "Testing",
         "METRIC",
-        lambda value: read.one_of(*ranking_names(binary=True))(str(value).replace("-", "_")),
+        lambda value: read.one_of(*ranking_names())(str(value).replace("-", "_")),
         "The metric that makes a point optimal.",
         "mse or cross_entropy; with no test, bic",
     )

@@ -93,6 +93,7 @@ class _Run:
             target=data.target,
             family=data.family.name,
             link=data.family.link,
+            metric_kind="binary" if data.target.classes else "squared",
             inputs=(),
             terms=(),
             term_means=np.empty(0),

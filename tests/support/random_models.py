@@ -88,18 +88,20 @@ def random_grove(
     classes = (
         (number_levels([0, 1]) if rng.random() < 0.5 else text_levels(level_names[:2])) if binary else None
     )
+    kind = "binary" if binary else "squared"
 
     def path(name, elasticity, losses):
         starts = np.array([0, 0, len(terms) // 2, len(terms)])
         coefficients = Coefficients(
             rng.normal(size=3), starts, np.arange(len(terms)), rng.normal(size=len(terms))
         )
-        metrics = {metric: np.array(losses) for metric in measured_names(binary)}
-        errors = {loss_name(binary): np.full(3, 0.25)}
+        metrics = {metric: np.array(losses) for metric in measured_names(kind)}
+        errors = {loss_name(kind): np.full(3, 0.25)}
         return Path(name, elasticity, 100, coefficients, {"learn": metrics, "test": metrics}, errors)
 
     return Grove(
         target=Target(target, classes),
+        metric_kind=kind,
         family="binomial" if binary else "normal",
         link="logit" if binary else "identity",
         inputs=inputs,

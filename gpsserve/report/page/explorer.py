@@ -10,7 +10,7 @@ from gpsserve.errors import printable
 from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.listings import best_of_each_path
 from gpsserve.grove.selection import Selector, select
-from gpsserve.metrics.catalog import METRICS, metric_names
+from gpsserve.metrics.catalog import KINDS, METRICS, metric_names
 from gpsserve.report.families import DISPLAYS
 from gpsserve.report.figures.coefficients import CoefficientPaths, term_names
 from gpsserve.report.figures.performance import AXES, Performance, address, points_of
@@ -29,7 +29,7 @@ _FEWEST_LISTED = 20
 
 def shown_metrics(grove: Grove) -> list[str]:
     """Put a binary target's own metrics first."""
-    return sorted(metric_names(grove.binary), key=lambda name: not METRICS[name].binary_only)
+    return sorted(metric_names(grove.metric_kind), key=lambda name: METRICS[name].kinds == KINDS)
 
 
 def thinned(chosen: Point) -> Point:

@@ -32,7 +32,7 @@ def provenance(point: Point, selector: Selector) -> list[Panel]:
             [f"{worst:.0%}", *(f"{values[place]:.1%}".replace("nan%", "-") for values in shares.values())]
             for place, worst in enumerate(LARGEST_RESIDUALS)
         ]
-        title = f"Share of the {METRICS[loss_name(grove.binary)].label} due to the worst rows"
+        title = f"Share of the {METRICS[loss_name(grove.metric_kind)].label} due to the worst rows"
         panels.append(Panel("shares", title, model, grid=Grid(["Worst rows", *map(str.title, shares)], rows)))
     if bounds := bootstrap_bounds(point):
         panels.append(_bounds(point, bounds, model))

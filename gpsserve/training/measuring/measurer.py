@@ -124,7 +124,7 @@ class Measurer:
                 ranking.rank_histograms(ranks) if self._is_binned else ranks
             ).T.copy()
             errors["roc"] = ranking.roc_errors(values["roc"], facts.events, facts.rows - facts.events)
-        names = measured_names(self._binary)
+        names = measured_names("binary" if self._binary else "squared")
         return Measures(
             *({name: found[name] for name in names if name in found} for found in (values, errors, by_fit))
         )
