@@ -11,10 +11,7 @@ from gpsserve.cli.parameters import GroveFile, declared_option, gathering, with_
 from gpsserve.errors import printable
 from gpsserve.files import check_output, is_standard_stream, written_whole
 from gpsserve.grove.selection import Selector
-from gpsserve.model.names import NumberedNames
 from gpsserve.translate.options import SPARSE_LANGUAGES, Options
-
-_MANY_INPUTS = 1000
 
 with_options = gathering(
     "options",
@@ -51,6 +48,7 @@ def translate(
     """
     from gpsserve.grove.file import load_grove
     from gpsserve.grove.selection import select
+    from gpsserve.translate.sparse import is_better_sparse
     from gpsserve.translate.translate import translate as translated
 
     options["id"] = ",".join(options["id"]) if options["id"] else None
@@ -63,8 +61,7 @@ def translate(
                 print(f"javac will want this class in {printable(options['name'])}.java.", file=sys.stderr)
     model = select(load_grove(grove), selector).model()
     code = translated(model, to, **options).encode()
-    is_wide = len(model.inputs) > _MANY_INPUTS and isinstance(model.number_names, NumberedNames)
-    if is_wide and to.lower() in SPARSE_LANGUAGES and not (options["sparse"] or model.categories):
+    if to.lower() in SPARSE_LANGUAGES and not options["sparse"] and is_better_sparse(model):
         print(
             f"This code takes all {len(model.inputs):,} inputs. "
             "With --sparse it takes only those that are not 0.",

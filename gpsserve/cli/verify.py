@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _ENGINES = "Engines"
 _MOST_SAS_RECORDS = 500
-_MOST_SPELT_VALUES = 4_000_000
+_MOST_SPELT_VALUES = 2_000_000
 _LONGEST_FAULT = 400
 
 
@@ -80,7 +80,7 @@ def verify(
     from gpsserve.translate.languages.dialects import find_dialect
     from gpsserve.translate.plan import lower
     from gpsserve.translate.running import records, verification
-    from gpsserve.translate.sparse import lower_sparse
+    from gpsserve.translate.sparse import is_better_sparse, lower_sparse
 
     named, dialects = _listed(to), _listed(dialect)
     for name in dialects:
@@ -114,13 +114,16 @@ def verify(
             return f"edge record {record - own_count + 1:,}"
         return table.place(records.spread(table.row_count, rows)[record])
 
+    sparse_sql = "sql" in languages and not sparse and is_better_sparse(model)
+    if sparse_sql:
+        print("With so many inputs, the SQL is that of translate --sparse.\n")
     chosen = [
-        engine
+        engine._replace(sparse=sparse or (sparse_sql and engine.language == "sql"))
         for engine in verification.engines(postgres=postgres, mysql=mysql)
         if engine.language in languages and (engine.dialect in dialects or not (dialects and engine.dialect))
     ]
     findings = []
-    for finding in verification.verify(model, records.joined(own, edges), chosen, sparse):
+    for finding in verification.verify(model, records.joined(own, edges), chosen):
         engine = finding.engine
         _print_row(f"{engine.language} {engine.dialect or ''}", engine.title, _verdict(finding, place))
         findings.append(finding)

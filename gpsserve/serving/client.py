@@ -15,6 +15,7 @@ from gpsserve.errors import OptionError, SelectionError, ServerError, printable,
 from gpsserve.files import FilePath
 from gpsserve.grove.selection import Selector
 from gpsserve.limits import MOST_COLUMNS
+from gpsserve.model.model import Model
 from gpsserve.model.reasons import checked_explain
 from gpsserve.serving.addresses import is_loopback
 from gpsserve.serving.batches import encoded_batches, joined_scores
@@ -68,6 +69,7 @@ class Client:
         if token is not None and (token_file or not is_token(token.strip())):
             raise OptionError("Give either a token, in ASCII with no spaces, or a token_file.")
         self._address, self._timeout = address, timeout
+        self._last_model: tuple[str, Model] | None = None
         self._token, self._token_file = token and token.strip(), token_file
         self._uses_tls = bool(ca or cert or not is_loopback(host)) if tls is None else tls
         options = [
@@ -126,7 +128,7 @@ class Client:
         chosen, most = _selector_message(selector), min(checked_explain(explain), MOST_COLUMNS)
         for _ in range(_MOST_RELOADS_IN_A_CALL):
             described = self._describe(grove, chosen, fingerprint)
-            model = described_model(described)
+            model = self._model(described)
             table = open_table(
                 data,
                 encoding=encoding,
@@ -147,6 +149,13 @@ class Client:
             reasons = joined_reasons(replies) if most else None
             return score_frame(model.target, scores, records.observed, table.index, reasons)
         raise ServerError(f"The grove {quoted(grove)} was replaced at each try to score with it. Try again.")
+
+    def _model(self, described: Any) -> Model:
+        """Keep the last one, since thousands of inputs or levels take longer to set up than to score."""
+        last = self._last_model
+        if last is None or last[0] != described.model.fingerprint:
+            last = self._last_model = described.model.fingerprint, described_model(described)
+        return last[1]
 
     def _describe(self, grove: str, selector: Any, fingerprint: str | None) -> Any:
         request = v1.DescribeGroveRequest(grove=grove, selector=selector, fingerprint=fingerprint)

@@ -1,15 +1,17 @@
 """Lowering for `--sparse`: a table with a row for each input, which a record's stored values look up."""
 
 import math
+from contextlib import suppress
 from typing import NamedTuple
 
-from gpsserve.errors import TranslationError, quoted
+from gpsserve.errors import GpsserveError, TranslationError, quoted
 from gpsserve.model.model import Model
 from gpsserve.model.names import INDEX_PREFIX, NumberedNames
 from gpsserve.model.terms import Comparison, NumberValue
-from gpsserve.translate.plan import Plan
+from gpsserve.translate.plan import Plan, lower
 
 _WAY_OUT = "Translate without --sparse."
+_MANY_INPUTS = 1000
 
 
 class Row(NamedTuple):
@@ -69,6 +71,14 @@ def lower_sparse(plan: Plan) -> Lookup:
         capped=any(item.capped for item in plan.numbers),
         as_in_file=any(name.startswith(INDEX_PREFIX) for name in index_of),
     )
+
+
+def is_better_sparse(model: Model) -> bool:
+    """Say whether the model has a sparse form, and so many inputs that a user will want it."""
+    if len(model.inputs) > _MANY_INPUTS:
+        with suppress(GpsserveError):
+            return bool(lower_sparse(lower(model)))
+    return False
 
 
 def cells(lookup: Lookup, row: Row) -> tuple[float, ...]:

@@ -123,13 +123,11 @@ def test_a_model_of_a_matrix_never_guesses_where_indices_start(trained, monkeypa
     monkeypatch.setattr(blocks, "_BLOCK_CHARACTERS", 10)
     unclear = "1 2:7\n" * 9
     assert by_name(svmlight(unclear + "1 0:1", matrix_names=trained))["X3"][0] == 7
-    assert by_name(svmlight(unclear + "1 4:1", matrix_names=trained))["X2"][0] == 7
     assert by_name(svmlight(unclear, matrix_names=trained, first_index=0))["X3"][0] == 7
     assert by_name(svmlight(unclear, matrix_names=trained, first_index="1"))["X2"][0] == 7
     with pytest.raises(DataError, match="Give --first-index 0"):
-        svmlight(unclear, matrix_names=trained)
-    with pytest.raises(DataError, match=r"index 4 in line 11 .* indices 0 to 3"):
-        svmlight(f"1 0:1\n{unclear}1 4:1", matrix_names=trained)
+        svmlight(unclear + "1 4:1", matrix_names=trained)
+    assert by_name(svmlight("1 0:1 3:2 4:3", matrix_names=trained))["X4"] == [2]
 
 
 def test_the_first_index_can_be_given():

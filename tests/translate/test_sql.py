@@ -5,12 +5,14 @@ from dataclasses import replace
 import pytest
 
 from gpsserve.model.missing_codes import missing_codes
-from gpsserve.model.terms import Comparison, NumberValue
+from gpsserve.model.terms import Comparison, LevelIn, NumberValue
+from gpsserve.translate.languages import sql
 from gpsserve.translate.running.runner import RunError
 from gpsserve.translate.running.sql import TABLE
 from gpsserve.translate.translate import translate
-from tests.translate.engines import DIALECT_ENGINES
-from tests.translate.models import category, model_of, number
+from tests.support.random_models import random_model
+from tests.translate.engines import DIALECT_ENGINES, assert_agrees, trying_columns
+from tests.translate.models import HOSTILE, category, hostile_model, model_of, number
 
 # 1 + 2 x, with x filled by 10, and 100 more where it is missing.
 MODEL = model_of(
@@ -122,3 +124,43 @@ def test_a_column_that_ignores_case_is_still_compared_exactly(engine, name):
     runner.query("INSERT INTO blind VALUES ('bB')")
     model = model_of([category("g", ["aa", "bb"])], coefficients=[1, 2], constant=0)
     assert runner.query(translate(model, "sql", dialect=name, table="blind"))[1] == [(1, 1)]
+
+
+@pytest.mark.parametrize("name", ["sqlite", "duckdb", "postgres"])
+@pytest.mark.parametrize("seed", [None, 1, 2, 3, 4])
+def test_levels_that_are_joined_from_a_list(engine, monkeypatch, name, seed):
+    monkeypatch.setattr(sql, "_MOST_CASES", 0)
+    model = hostile_model(HOSTILE) if seed is None else random_model(seed, binary=seed == 2)
+    assert "LEFT JOIN" in translate(model, "sql", dialect=name)
+    assert_agrees(engine(name), model, trying_columns(model))
+
+
+@pytest.mark.parametrize("name", ["sqlite", "duckdb", "postgres"])
+def test_hundreds_of_dummies(engine, name):
+    model = model_of([category("g", [f"a{n}" for n in range(400)])])
+    assert_agrees(engine(name), model, trying_columns(model))
+
+
+def test_sqlite_indexes_a_long_list():
+    """Its estimate of a list's length wraps round past 32,767 rows."""
+    database = sqlite3.connect(":memory:")
+    database.execute("CREATE TABLE records (g TEXT, id INTEGER, feature INTEGER, value REAL)")
+    levels = category("g", [f"a{n}" for n in range(20_000)])
+    queries = [
+        translate(model_of([levels], [(LevelIn("g", (1,)),)]), "sql", dialect="sqlite"),
+        translate(
+            model_of([number(f"X{n}") for n in range(1, 40_000)]), "sql", dialect="sqlite", sparse=True
+        ),
+    ]
+    for query in queries:
+        assert "AUTOMATIC" in str(database.execute(f"EXPLAIN QUERY PLAN {query}").fetchall())
+
+
+@pytest.mark.parametrize("name", ["sqlite", "duckdb"])
+def test_a_join_of_levels_is_exact_on_a_column_that_ignores_case(engine, name):
+    runner = engine(name)
+    runner.query("CREATE TEMPORARY TABLE levels_1 (g TEXT COLLATE NOCASE)")
+    runner.query("INSERT INTO levels_1 VALUES ('bB7'), (' BB7')")
+    model = model_of([category("g", [f"bb{n}" for n in range(400)])], coefficients=range(1, 401), constant=0)
+    rows = runner.query(translate(model, "sql", dialect=name, table="levels_1"))[1]
+    assert sorted(rows) == [(1, 1), (8, 0)]

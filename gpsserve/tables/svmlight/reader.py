@@ -29,7 +29,7 @@ LABEL, QUERY = "label", "qid"
 class _Layout(NamedTuple):
     names: Sequence[str]
     first: int  # the index of the first column
-    is_open: bool  # another index is a column that training never saw, and no fault
+    as_written: bool  # the names go by index, so an index 0 before the first column is just another one
 
 
 def read_whole(
@@ -73,19 +73,16 @@ def _trained_layout(
         names = NumberedNames(names.prefix, names.span)
         if names.prefix == INDEX_PREFIX:
             start = names.span.start if first is None else first
-            return _Layout(names, start, True)
+            return _Layout(names, start, first is None)
     return _Layout(names, _shown_first(path, encoding, names) if first is None else first, False)
 
 
 def _shown_first(path: FilePath, encoding: str | None, names: Sequence[str]) -> int:
-    """Only the index 0, or that of a last column counted from 1, proves where the indices start."""
+    """Only an index 0 proves where the indices start, since a file can be wider than training was."""
     if Path(path).is_file() or not Path(path).exists():  # a pipe cannot be read twice
         with closing(read_blocks(path, encoding)) as blocks:
-            for block in blocks:
-                if (block.indices == 0).any():
-                    return 0
-                if (block.indices >= len(names)).any():
-                    return 1
+            if any((block.indices == 0).any() for block in blocks):
+                return 0
     raise DataError(
         f"The model was not trained on an svmlight file, and {source_name(path)} does not show whether its "
         f"index 0 or 1 is the column {listed(names[:1])}. Give --first-index 0 (as scikit-learn writes) or "
@@ -98,19 +95,17 @@ def _table(block: Block, layout: _Layout, source: str, has_queries: bool = True)
     starts = np.concatenate([[0], np.cumsum(block.counts)])
     outside = np.flatnonzero((columns < 0) | (columns >= width))
     notes = []
-    if len(outside):
-        if not layout.is_open:
-            line = block.lines[np.searchsorted(starts, outside[0], "right") - 1]
+    for at in np.flatnonzero(columns < 0)[:1].tolist():
+        place = f"line {block.lines[np.searchsorted(starts, at, 'right') - 1]} of {source}"
+        if not layout.as_written:
             raise DataError(
-                f"There is the index {block.indices[outside[0]]} in line {line} of {source}, but the "
-                f"{width:,} columns have the indices {layout.first} to {layout.first + width - 1}. "
-                "Check the file, and --first-index."
+                f"There is an index 0 in {place}, so its indices do not start at 1. Give --first-index 0."
             )
-        if columns.min() < 0:
-            notes.append(
-                f"Passed over the index 0 in {source}, which training never saw. "
-                "If it stands for training's index 1, give --first-index 0."
-            )
+        notes.append(
+            f"Passed over the index 0 in {source}, which training never saw. "
+            "If it stands for training's index 1, give --first-index 0."
+        )
+    if len(outside):
         starts = starts - np.searchsorted(outside, starts)
         columns, values = np.delete(columns, outside), np.delete(values, outside)
     narrow = starts.astype(np.int32) if starts[-1] < 2**31 else starts

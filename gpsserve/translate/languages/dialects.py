@@ -67,6 +67,7 @@ class Dialect:
     name_fault: Callable[[str], str | None] = lambda name: None
     holds_nul: bool = False
     maps_levels: bool = False
+    joins_levels: bool = False  # it compares exactly in a join too, and indexes a list of VALUES
     integer: str = "INTEGER"  # as CAST names it
     most_columns: int | None = None  # in a table
     reads_rows_as_json: bool = False  # where the engines share no form of VALUES
@@ -101,6 +102,7 @@ DIALECTS = {
         _joined_string("char"),
         fence="LIMIT -1 OFFSET 0",
         most_columns=2_000,
+        joins_levels=True,
     ),
     "duckdb": Dialect(
         "DuckDB",
@@ -109,6 +111,7 @@ DIALECTS = {
         "ISINF(CAST({0} AS DOUBLE))",
         "TRIM({0}, ' ') COLLATE C",
         _joined_string("chr"),
+        joins_levels=True,
         holds_nul=True,
     ),
     "postgres": Dialect(
@@ -121,6 +124,7 @@ DIALECTS = {
         zero="0::float8",
         fence="OFFSET 0",
         most_columns=1_600,
+        joins_levels=True,
         same_name=lambda name: name.encode()[:63].decode(errors="ignore"),
     ),
     "mysql": Dialect(

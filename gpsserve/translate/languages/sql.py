@@ -11,7 +11,7 @@ from gpsserve.errors import OptionError, TranslationError, listed, quoted
 from gpsserve.model.values import MISSING_WORDS
 from gpsserve.translate.languages.dialects import Dialect, find_dialect
 from gpsserve.translate.names import Namespace, snake_case
-from gpsserve.translate.notation import Notation, in_list, number
+from gpsserve.translate.notation import Line, Notation, in_list, in_parts, number
 from gpsserve.translate.options import Options
 from gpsserve.translate.plan import Number, Plan
 from gpsserve.translate.rendering import check_columns, check_levels, render, shown
@@ -24,6 +24,9 @@ DEFAULT_KEY, INDEX_COLUMN, VALUE_COLUMN = "id", "feature", "value"
 _MOST_COLUMNS = 1_600
 # Engines recurse down a sum, so a long one is nested in runs of this length.
 _LONGEST_RUN = 50
+# A CASE tries each spelling in turn, so more are joined from a list. SQLite joins at most 64 tables.
+_MOST_CASES = 1_000
+_MOST_JOINS = 50
 _LARGEST = 1e308  # stands for no cap
 # Each column's test repeats these, so SAS's .A to .Z are left out: a record with one gets no score.
 _MISSING_WORDS = sorted(word for word in MISSING_WORDS if not re.fullmatch(r"\..", word))
@@ -54,6 +57,14 @@ def write(plan: Plan, options: Options) -> str:
         "CASE WHEN {0} > 0 THEN {0} ELSE " + dialect.zero + " END",
         " AND ",
     )
+    large = [
+        item for item in plan.categories if sum(len(entry.matches) for entry in item.entries) > _MOST_CASES
+    ]
+    lists = Namespace([options.table or DEFAULT_TABLE], case_blind=True)
+    joined = {
+        item.column: lists.claim(f"levels_{n}")
+        for n, item in enumerate(large[: _MOST_JOINS if dialect.joins_levels else 0], 1)
+    }
     return _render(
         "sql/query.j2",
         plan,
@@ -61,11 +72,14 @@ def write(plan: Plan, options: Options) -> str:
         dialect,
         ids=ids,
         aliases=aliases,
+        joined=joined,
+        joined_aliases=[aliases[column] for column in joined],
         flags={} if wide else flags,
         checked=_numeric_columns(plan, options),
         prepare=(lambda item, value: value) if wide else _prepared,
         addends=notation.addends(plan.steps),
         nested=_nested,
+        banded=_banded,
     )
 
 
@@ -180,6 +194,12 @@ def _nested(items: Sequence[object]) -> list[object]:
     while len(groups) > _LONGEST_RUN:
         groups = [groups[start : start + _LONGEST_RUN] for start in range(0, len(groups), _LONGEST_RUN)]
     return groups
+
+
+def _banded(cases: Sequence[tuple[Sequence[int], Line]]) -> list[list[tuple[int, Line]]]:
+    """Group codes by range, so that a record tries the bands and then only the codes of one."""
+    pairs = sorted(((code, line) for codes, line in cases for code in codes), key=lambda pair: pair[0])
+    return in_parts(pairs, math.isqrt(len(pairs)))
 
 
 def _number(value: float) -> str:

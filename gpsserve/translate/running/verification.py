@@ -21,6 +21,7 @@ class Engine(NamedTuple):
     dialect: str | None
     title: str
     start: Callable[[], Runner]
+    sparse: bool = False  # it gets the code of `--sparse`
 
 
 class Finding(NamedTuple):
@@ -51,14 +52,12 @@ def engines(*, postgres: str | None = None, mysql: str | None = None) -> list[En
     ]
 
 
-def verify(
-    model: Model, columns: Columns, chosen: Sequence[Engine], sparse: bool = False
-) -> Iterator[Finding]:
+def verify(model: Model, columns: Columns, chosen: Sequence[Engine]) -> Iterator[Finding]:
     expected = Expected(model, columns)
     for engine in chosen:
         try:
             with engine.start() as runner:
-                runner.sparse = sparse
+                runner.sparse = engine.sparse
                 code = translate(model, engine.language, **runner.options(model, columns))
                 outputs = runner.run(model, code, columns)
                 finding = Finding(engine, expected.compare(outputs, runner.gives_residual))
