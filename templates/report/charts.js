@@ -23,6 +23,7 @@ const config = {
   displaylogo: false,
   showTips: false,
   doubleClick: false, // plotly would go back to the ranges of the chart's first figure
+  doubleClickDelay: 300, // any longer, and quick clicks on two points would undo a zoom
   modeBarButtons: [["toImage"]],
   displayModeBar: !isTouched && "hover",
 };

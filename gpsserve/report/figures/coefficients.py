@@ -66,16 +66,15 @@ class CoefficientPaths:
         x_range = style.padded(x.min(), x.max(), 0.004)
         labels = self._labels(y_range)
         upright, label = style.upright(float(x[selected.index if selected else 0]), style.SELECTED, style.RED)
+        longest = max((min(len(self._names[term]), 20) for term in self._terms[: len(labels)]), default=0)
         return style.chart(
             traces[::-1],
-            axis(title, range=x_range, automargin=False),
+            axis(title, range=x_range),
             axis(_TITLE, range=y_range, zeroline=True, zerolinecolor=style.MUTED),
             shapes=[upright],
             annotations=[label, *labels],
-            margin={
-                "r": 30
-                + 7 * max((min(len(self._names[t]), 20) for t in self._terms[: len(labels)]), default=0)
-            },
+            # plotly draws a figure twice to fit its margins, and this one changes with a click.
+            margin={"autoexpand": False, "l": 68, "r": 30 + 7 * longest},
             showlegend=False,
             hoverdistance=-1,
         )
