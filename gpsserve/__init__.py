@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from gpsserve.errors import (
+    ClusterError,
     DataError,
     GpsserveError,
     GroveError,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Client",
+    "ClusterError",
     "DataError",
     "GpsserveError",
     "Grove",

@@ -30,12 +30,13 @@ def train(
     sheet: str | None = None,
     **options: Any,
 ) -> Grove:
-    """Train on a file, a frame or a matrix.
+    """Train on a file, a folder of files, a frame (Dask's too) or a matrix.
 
     `target` is a column's name or a vector, as is any option that names one column. The options are those of
     `gpsserve train`, with underscores for hyphens: see docs/options.md.
     """
     from gpsserve.tables.writing.output import check_table_output, write_table
+    from gpsserve.training.cluster.connecting import connected
     from gpsserve.training.option_checks import read_options
     from gpsserve.training.sources import input_files, open_sources
     from gpsserve.training.train import train_grove
@@ -43,8 +44,11 @@ def train(
     checked = read_options(options)
     if checked.save_oob:
         check_table_output(checked.save_oob, *input_files(data, checked))
-    sources = open_sources(data, checked.test_file, encoding=encoding, decimal=decimal, sheet=sheet)
-    grove, out_of_fold = train_grove(sources, target, checked)
+    with connected(checked.scheduler, checked.threads, data, checked.test_file) as client:
+        sources = open_sources(
+            data, checked.test_file, client, encoding=encoding, decimal=decimal, sheet=sheet
+        )
+        grove, out_of_fold = train_grove(sources, target, checked)
     if checked.save_oob and out_of_fold:
         write_table(checked.save_oob, out_of_fold)
     return Grove(grove, data_files=input_files(data, checked))

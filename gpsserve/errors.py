@@ -27,6 +27,10 @@ class TranslationError(GpsserveError):
     """A language cannot express the model."""
 
 
+class ClusterError(GpsserveError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
 class ServerError(GpsserveError):
     """A server cannot start, cannot be reached, or refused a call."""
 

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +18,7 @@ from gpsserve.grove.file import save_grove
 from gpsserve.grove.selection import Selector, select
 from gpsserve.grove.subsets import alone
 from gpsserve.report.points import point_as_json, tabulate_runs
+from gpsserve.training.cluster.connecting import connected
 from gpsserve.training.sweeping import variants
 
 
@@ -51,22 +53,26 @@ def sweep(
     files = [folder / _file_name(number, run.values) for number, run in enumerate(runs, 1)] if folder else []
     if folder:
         make_folder(folder)
+    first = runs[0].options
+    inputs = input_files(data, first)
     for file in files:
-        check_output(file, *input_files(data, runs[0].options))
-    with training_progress():
-        sources = open_sources(data, runs[0].options.test_file, **reading)
-        from gpsserve.training.train import train_grove
-    points = []
-    for number, run in enumerate(runs):
-        try:
-            with training_progress(f"Run {number + 1} of {len(runs)}: ") as progress:
-                grove = train_grove(sources, target, run.options, progress).grove
-        except GpsserveError as error:
-            setting = " ".join(f"--{name} {quoted(value)}" for name, value in run.values.items())
-            raise type(error)(f"With {setting}: {error}") from None
-        if files:
-            save_grove(grove, files[number])
-        points.append(select(alone(select(grove, Selector())), Selector()))
+        check_output(file, *inputs)
+    with ExitStack() as stack:
+        with training_progress():
+            client = stack.enter_context(connected(first.scheduler, first.threads))
+            sources = open_sources(data, first.test_file, client, **reading)
+            from gpsserve.training.train import train_grove
+        points = []
+        for number, run in enumerate(runs):
+            try:
+                with training_progress(f"Run {number + 1} of {len(runs)}: ") as progress:
+                    grove = train_grove(sources, target, run.options, progress).grove
+            except GpsserveError as error:
+                setting = " ".join(f"--{name} {quoted(value)}" for name, value in run.values.items())
+                raise type(error)(f"With {setting}: {error}") from None
+            if files:
+                save_grove(grove, files[number])
+            points.append(select(alone(select(grove, Selector())), Selector()))
     settings = [run.values for run in runs]
     if as_json:
         print(

@@ -14,6 +14,7 @@ from gpsserve.errors import OptionError, quoted
 from gpsserve.files import check_output
 from gpsserve.grove.file import save_grove
 from gpsserve.report.summary import summarize_training
+from gpsserve.training.cluster.connecting import connected
 from gpsserve.training.option_checks import read_options
 
 
@@ -45,8 +46,8 @@ def train(
         check_table_output(options.save_oob, *input_files(data, options))
         if Path(options.save_oob).resolve() == output.resolve():
             raise OptionError(f"--save-oob and -o both name {quoted(output, 200)}. Give each its own file.")
-    with training_progress() as progress:
-        sources = open_sources(data, options.test_file, **reading)
+    with training_progress() as progress, connected(options.scheduler, options.threads) as client:
+        sources = open_sources(data, options.test_file, client, **reading)
         from gpsserve.training.train import train_grove
 
         grove, out_of_fold = train_grove(sources, target, options, progress)
@@ -61,6 +62,6 @@ def train(
 
 def _unused_name(data: Path) -> Path:
     """A grove that the user did not name is never replaced."""
-    stem = "model" if data.name == "-" else Path(data.name.removesuffix(".gz")).stem
+    stem = "model" if data.name == "-" else Path(data.absolute().name.removesuffix(".gz")).stem
     names = (Path(f"{stem}{'' if count == 1 else f'-{count}'}.grv") for count in itertools.count(1))
     return next(name for name in names if not name.exists())

@@ -93,7 +93,7 @@ class GPSClassifier(ClassifierMixin, GPSEstimator):  # type: ignore[misc]
         labels = classes.astype(str)
         codes = missing_codes(read_options({"missing_code": self.missing_code}).missing_code)
         column = Column(without_codes(vector_table(pd.Categorical(labels), "y"), codes), 0)
-        levels, _ = learn_levels(column, np.arange(2), np.ones(2), "ignore")
+        levels = learn_levels("y", column.spellings().tally(np.arange(2)), codes, "ignore")
         return labels if len(levels.items) == 2 else np.array(["0", "1"])
 
 

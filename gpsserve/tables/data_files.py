@@ -31,7 +31,7 @@ def read_file(
     matrix_names: Sequence[str] | None = None,
 ) -> Table:
     """`matrix_names` are the columns of training, for a file that does not name its own."""
-    kind, mark = _checked(path, decimal, sheet)
+    kind, mark = checked_format(path, decimal, sheet)
     first = _checked_first(path, first_index)
     if kind == SVMLIGHT:
         from gpsserve.tables.svmlight.reader import read_whole
@@ -72,7 +72,7 @@ def open_blocks(
     A sheet, whose length Excel bounds, comes as one. So does a sparse file that must be read to the end
     before its columns are known.
     """
-    kind, mark = _checked(path, decimal, sheet)
+    kind, mark = checked_format(path, decimal, sheet)
     first = _checked_first(path, first_index)
     if kind == SVMLIGHT and matrix_names is not None:
         from gpsserve.tables.svmlight.reader import read_in_blocks
@@ -97,7 +97,7 @@ def open_blocks(
     return (_marked(table, mark) for table in statistical.read_in_blocks(path, encoding))
 
 
-def _checked(path: FilePath, decimal: str | None, sheet: str | None) -> tuple[str | None, Mark]:
+def checked_format(path: FilePath, decimal: str | None, sheet: str | None) -> tuple[str | None, Mark]:
     if decimal not in (None, "point", "comma"):
         raise OptionError(f"--decimal must be point or comma, not {quoted(decimal)}.")
     kind, source = other_format(path), source_name(path)

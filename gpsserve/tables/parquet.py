@@ -16,20 +16,20 @@ from gpsserve.tables.table import FileTable, Table
 
 BLOCK_CELLS = 1 << 20
 _FEWEST_ROWS = 256
-_ROW_NAMES = re.compile(r"__index_level_\d+__|__null_dask_index__")
+ROW_NAMES = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def read_whole(path: FilePath) -> Table:
-    with _parquet(path) as file:
+    with parquet_file(path) as file:
         columns = file.read()
     # pandas stores a frame's nameless index as a column. As a predictor it would leak the rows' order.
-    row_names = [name for name in columns.column_names if _ROW_NAMES.fullmatch(name)]
+    row_names = [name for name in columns.column_names if ROW_NAMES.fullmatch(name)]
     return ArrowTable(columns.drop_columns(row_names), quoted(path, 200))
 
 
 def read_in_blocks(path: FilePath) -> Iterator[FileTable]:
     source, done = quoted(path, 200), 0
-    with _parquet(path) as file:
+    with parquet_file(path) as file:
         row_count = file.metadata.num_rows
         if not row_count:
             yield ArrowTable(file.read(), source)
@@ -44,7 +44,7 @@ def read_in_blocks(path: FilePath) -> Iterator[FileTable]:
 
 
 @contextmanager
-def _parquet(path: FilePath) -> Iterator[Any]:
+def parquet_file(path: FilePath) -> Iterator[Any]:
     with opened(path) as stream:
         try:
             yield pq.ParquetFile(

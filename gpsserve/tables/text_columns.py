@@ -45,13 +45,14 @@ _MARK_ADVICE = {
 }
 
 
-def text_kind(table: Table, position: int) -> Kind:
+def text_kind(table: Table, position: int, repeats: Ints | None = None) -> Kind:
+    """`repeats` says how many records each row stands for."""
     labels = table.labels(position)
     if _are_plain_words(labels, table):
         return "text"
     texts, codes = _spelt(labels)
     states = read_numbers(texts, table.decimal, table.missing_codes).states
-    counts = np.bincount(codes, minlength=len(texts))
+    counts = np.bincount(codes, repeats, len(texts))
     words, numbers = states == WORD, (states == NUMBER) | (states == UNCLEAR)
     if not words.any():
         return "number"

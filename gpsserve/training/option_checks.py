@@ -69,6 +69,20 @@ def check_against_family(options: Options, family: Family, target: Target) -> No
         raise OptionError(f"--by {options.by} is for a binary target, and {fitted}. Use {', '.join(usable)}.")
 
 
+def check_for_shards(options: Options, on_cluster: bool) -> None:
+    """Refuse the options that need a list of all the rows in one place."""
+    if isinstance(options.folds, Splits):
+        raise OptionError(
+            "--folds cannot give the splits themselves for a folder, a Dask frame or a scheduler. "
+            "Give their number, or a --fold-column."
+        )
+    if options.save_oob and on_cluster:
+        raise OptionError(
+            "--save-oob would gather every row on this machine, so it cannot be used on a cluster. "
+            "Leave it out; --save-folds keeps each fold's model."
+        )
+
+
 def _is_set(options: Options, name: str) -> bool:
     value = getattr(options, name)
     return value is not None and value is not False

@@ -280,6 +280,12 @@ class Options:
     threads: int | None = _option(
         "Machine", "N", read.whole_number(1, 1024), "The most cores to use. The model is the same.", "all"
     )
+    scheduler: object = _option(
+        "Machine",
+        "ADDRESS|local",
+        read.as_given,
+        "Work on this Dask cluster. local starts one here, for data that is larger than memory.",
+    )
 
 
 DECLARATIONS: dict[str, Declaration] = {item.name: item.metadata["declaration"] for item in fields(Options)}

@@ -11,7 +11,7 @@ from gpsserve.training.options import Options, flag_name
 from gpsserve.training.preparation.prepared import Prepared
 from gpsserve.training.sources import name_of
 
-_UNRECORDED = ("threads", "save_oob")
+_UNRECORDED = ("threads", "scheduler", "save_oob")
 
 
 def recorded_options(data: Prepared, options: Options) -> dict[str, Any]:

@@ -1,12 +1,16 @@
 """The rows of a run, in pieces that stay where they are. Only functions and small results travel."""
 
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
 Piece = TypeVar("Piece", covariant=True)
 Result = TypeVar("Result")
+Arrays = Sequence[NDArray[Any]]
+
+BRANCHES = 4  # of the tree in which results are combined
 
 
 class Shards(Protocol[Piece]):
@@ -17,27 +21,48 @@ class Shards(Protocol[Piece]):
     def map(self, work: Callable[[Piece], Result]) -> list[Result]:
         """Give each piece's result, in the order of the rows."""
 
-    def total(self, work: Callable[[Piece], Sequence[NDArray[Any]]]) -> Sequence[NDArray[Any]]:
-        """Add up the pieces' arrays, in an order that depends only on their number."""
+    def merged(self, work: Callable[[Piece], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        """Combine neighbours' results, the earlier first, in a tree that depends only on the data.
+
+        `combine` must not change what it is given.
+        """
 
     def derive(self, work: Callable[[Piece], Result]) -> "Shards[Result]":
-        """Make a new piece beside each."""
+        """Make a new piece beside each. A fault in `work` may show only when they are first used."""
+
+    def total(self, work: Callable[[Piece], Arrays]) -> Arrays:
+        """Add up the pieces' arrays."""
+        return self.merged(work, _added)
 
 
-class OneShard(Shards[Piece]):
-    """All the rows, in this process."""
+class LocalShards(Shards[Piece]):
+    """Pieces in this process. They come in the same bundles as on a cluster, and give the same sums."""
 
-    def __init__(self, piece: Piece) -> None:
-        self._piece = piece
+    def __init__(self, bundles: Sequence[Sequence[Piece]]) -> None:
+        self._bundles = bundles
 
     def __len__(self) -> int:
-        return 1
+        return sum(map(len, self._bundles))
 
     def map(self, work: Callable[[Piece], Result]) -> list[Result]:
-        return [work(self._piece)]
+        return [work(piece) for bundle in self._bundles for piece in bundle]
 
-    def total(self, work: Callable[[Piece], Sequence[NDArray[Any]]]) -> Sequence[NDArray[Any]]:
-        return work(self._piece)
+    def merged(self, work: Callable[[Piece], Result], combine: Callable[[Result, Result], Result]) -> Result:
+        def branch(bundles: Sequence[Sequence[Piece]]) -> Result:
+            if len(bundles) == 1:
+                return reduce(combine, map(work, bundles[0]))
+            length = 1
+            while length * BRANCHES < len(bundles):
+                length *= BRANCHES
+            return reduce(
+                combine, (branch(bundles[at : at + length]) for at in range(0, len(bundles), length))
+            )
+
+        return branch(self._bundles)
 
     def derive(self, work: Callable[[Piece], Result]) -> Shards[Result]:
-        return OneShard(work(self._piece))
+        return LocalShards([[work(piece) for piece in bundle] for bundle in self._bundles])
+
+
+def _added(first: Arrays, second: Arrays) -> Arrays:
+    return [ours + theirs for ours, theirs in zip(first, second, strict=True)]

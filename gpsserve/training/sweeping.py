@@ -11,7 +11,7 @@ from gpsserve.training import option_values
 from gpsserve.training.option_checks import read_options
 from gpsserve.training.options import Options, flag_name
 
-_NOT_VARIED = ("target", "test_file", "save_oob")
+_NOT_VARIED = ("target", "test_file", "save_oob", "scheduler")
 
 
 class Variant(NamedTuple):

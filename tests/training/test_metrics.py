@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics as sk
 
 import gpsserve
-from gpsserve.training.preparation.dealing import wichmann_hill
+from gpsserve.training.preparation.draws import wichmann_hill
 from tests.training.problems import simulated
 
 

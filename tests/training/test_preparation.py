@@ -6,7 +6,7 @@ import pytest
 
 import gpsserve
 from gpsserve import DataError
-from gpsserve.training.preparation.dealing import wichmann_hill
+from gpsserve.training.preparation.draws import wichmann_hill
 from gpsserve.training.preparation.quantiles import quantiles
 from tests.support.data import boston, credit
 

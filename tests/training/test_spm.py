@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import gpsserve
-from gpsserve.training.preparation.dealing import wichmann_hill
+from gpsserve.training.preparation.draws import wichmann_hill
 from tests.support.data import boston
 from tests.support.needs import need_data
 from tests.training.problems import saved_bytes

@@ -9,7 +9,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 import gpsserve
 from gpsserve import DataError, OptionError
-from gpsserve.training.preparation.dealing import wichmann_hill
+from gpsserve.training.preparation.draws import wichmann_hill
 from tests.support.data import boston, credit
 from tests.training.problems import simulated
 

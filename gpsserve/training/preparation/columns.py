@@ -8,6 +8,7 @@ import numpy as np
 from gpsserve.arrays import Floats
 from gpsserve.model.values import level_text
 from gpsserve.tables.table import Labels, Table
+from gpsserve.training.preparation.tallies import Spellings
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class Column:
 
     def text(self, row: int) -> str:
         return level_text(self.labels.values[self.labels.codes[row]])
+
+    def spellings(self) -> Spellings:
+        return Spellings(self.labels, self.table.number_labels(self.position).values)
 
     def numbers(self) -> Floats:
         return self.table.numbers([self.position])[0].astype(np.float64)

@@ -6,15 +6,12 @@ from collections import Counter
 from typing import Literal, NamedTuple
 from unicodedata import normalize
 
-import numpy as np
-
-from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import DataError, quoted
 from gpsserve.limits import MOST_LEVELS
 from gpsserve.model.inputs import Level, Levels
-from gpsserve.model.values import Value, level_number, level_text, spell_number
-from gpsserve.tables.records import read_levels
-from gpsserve.training.preparation.columns import Column
+from gpsserve.model.missing_codes import MissingCodes
+from gpsserve.model.values import Value, level_number, spell_number
+from gpsserve.training.preparation.tallies import Tally
 
 # A second spelling is common with this many rows and this share of its level's.
 _COMMON_ROWS = 5
@@ -35,23 +32,15 @@ class _Spelling(NamedTuple):
     weight: float
 
 
-def learn_levels(column: Column, rows: Ints, weights: Floats, case: str | None) -> tuple[Levels, Ints]:
-    """Give the levels of `rows` in sort order, without the missing one, and every table row's code."""
-    labels = column.labels
-    counts, totals = np.bincount(labels.codes[rows]), np.bincount(labels.codes[rows], weights)
-    present = np.flatnonzero(counts).tolist()
-    if len(present) > MOST_LEVELS:
+def learn_levels(name: str, tally: Tally, codes: MissingCodes, case: str | None) -> Levels:
+    """Give the levels in sort order, without the missing one."""
+    if tally.distinct > MOST_LEVELS:
         raise DataError(
-            f"Column {quoted(column.name)} has {len(present):,} levels, and the limit is {MOST_LEVELS:,}. "
-            "Leave it out with --exclude, or group its levels."
+            f"Column {quoted(name)} has {'about ' * (tally.share < 1)}{tally.distinct:,} levels, and the "
+            f"limit is {MOST_LEVELS:,}. Leave it out with --exclude, or group its levels."
         )
-    values = column.table.number_labels(column.position).values
-    seen = [
-        _Spelling(level_text(labels.values[code]), values[code], counts[code], totals[code])
-        for code in present
-    ]
-    levels = _number_levels(seen) or _text_levels(column, seen, case)
-    return levels, read_levels(column.table, column.position, levels)
+    seen = [_Spelling(*key, *amounts) for key, amounts in tally.entries.items()]
+    return _number_levels(seen) or _text_levels(name, seen, codes, case)
 
 
 def _by_frequency(spelling: _Spelling) -> tuple[float, str]:
@@ -71,7 +60,7 @@ def _number_levels(seen: list[_Spelling]) -> Levels | None:
     return Levels(tuple(Level(names[number], (number,)) for number in sorted(names)), True) if names else None
 
 
-def _text_levels(column: Column, seen: list[_Spelling], case: str | None) -> Levels:
+def _text_levels(name: str, seen: list[_Spelling], codes: MissingCodes, case: str | None) -> Levels:
     trimmed: dict[str, _Spelling] = {}
     for text, _, rows, weight in seen:
         if text:
@@ -80,13 +69,13 @@ def _text_levels(column: Column, seen: list[_Spelling], case: str | None) -> Lev
     groups: dict[str, list[_Spelling]] = {}
     for spelling in sorted(trimmed.values(), key=_by_frequency):
         groups.setdefault(_level_key(spelling.text, case), []).append(spelling)
-    taken = {*trimmed, *column.table.missing_codes.spellings}
+    taken = {*trimmed, *codes.spellings}
     levels = []
     for key in sorted(groups, key=lambda key: (key.casefold(), key)):
         spellings = [spelling.text for spelling in groups[key]]
         is_number = bool(_WHOLE_NUMBER.fullmatch(key))
         if case is None and not is_number and key not in _ANSWERS:
-            _refuse_two_common_spellings(column.name, groups[key])
+            _refuse_two_common_spellings(name, groups[key])
         forms = [key, f"{key}.0"] if is_number else _other_forms(spellings, case)
         unseen_forms = [form for form in dict.fromkeys(forms) if form not in taken]
         taken.update(unseen_forms)

@@ -1,23 +1,26 @@
 """Choosing the predictors, and telling numbers from categories and from columns that cannot predict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import DataError, OptionError, quoted
-from gpsserve.model.inputs import MISSING
-from gpsserve.model.names import NumberedNames
+from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.values import level_text
-from gpsserve.tables.hidden_rows import hiding
-from gpsserve.tables.table import Kind, Table
+from gpsserve.tables.table import Table
 from gpsserve.training.options import Options
-from gpsserve.training.preparation.columns import Column, name_order
-from gpsserve.training.preparation.levels import learn_levels
+from gpsserve.training.preparation.columns import Column
+from gpsserve.training.preparation.kinds import Verdicts, merged_verdicts, other_kinds, text_tallies, verdicts
+from gpsserve.training.preparation.marking import Marked, MarkedRows
+from gpsserve.training.preparation.marks import LEARN
 from gpsserve.training.preparation.patterns import ColumnLists
-from gpsserve.training.preparation.sparse_numbers import SparseNumbers
+from gpsserve.training.preparation.tallies import Tally, merged_tallies
+from gpsserve.training.preparation.target import Outcome
+from gpsserve.training.shards import Shards
 
 # Text with this many values, and this many for each row that has one, is a name or an ID.
 _ID_VALUES = 5
@@ -31,77 +34,55 @@ class Predictors:
     names: Sequence[str]
     offered: Ints  # in the user's order
     lists: ColumnLists
-    numbers: Floats
-    number_positions: Ints
-    has_gaps: Bools  # for each column of numbers
-    sparse: SparseNumbers | None
-    categories: dict[str, Column]
+    numbers: Ints
+    categories: dict[str, int]
     left_out: dict[str, str]
 
-    def in_name_order(self, chosen: Bools) -> Ints:
-        """Give the array rows of the chosen columns of numbers."""
-        columns = np.flatnonzero(chosen)
-        positions = self.number_positions[columns]
-        if isinstance(self.names, NumberedNames):
-            return columns[positions.argsort()]
-        keys = [name_order(self.names[position]) for position in positions.tolist()]
-        return columns[sorted(range(len(keys)), key=keys.__getitem__)]
 
-    def gaps(self, rows: Ints, case: str | None) -> Iterator[tuple[str, Bools]]:
-        """Mark each predictor's missing values. One with no value in `rows` is left out, and so has none."""
-        numbers = (
-            (self.number_positions[j], self.numbers[j]) for j in np.flatnonzero(self.has_gaps).tolist()
-        )
-        sparse = self.sparse.whole_columns(self.sparse.gapped) if self.sparse else ()
-        marked = chain(
-            ((self.names[position], np.isnan(values)) for position, values in chain(numbers, sparse)),
-            (
-                (name, learn_levels(column, rows, np.ones(len(rows)), case)[1] == MISSING)
-                for name, column in self.categories.items()
-            ),
-        )
-        return ((name, missing) for name, missing in marked if not missing[rows].all())
+class InspectedRows(NamedTuple):
+    marked: MarkedRows
+    observed: Floats
+    weights: Floats  # scaled, so that the largest among the learn rows is 1
+    stored: Any  # the columns of numbers, if the table is sparse
+    verdicts: Verdicts
+
+    @property
+    def usable(self) -> Bools:
+        return (self.weights > 0) & ~np.isnan(self.observed)
 
 
-def read_predictors(
+def choose_predictors(
+    marked: Marked,
+    outcome: Outcome,
     table: Table,
     roles: dict[str, Column],
     leaks: list[int],
-    weights: Floats,
-    is_learn: Bools,
+    codes: MissingCodes,
     options: Options,
-) -> Predictors:
-    """`leaks` are columns that give the target away. The `weights` are 0 where a row is not used."""
-    usable, lists = weights > 0, ColumnLists(table)
+) -> tuple[Predictors, Shards[InspectedRows]]:
+    """`table` has the columns' names. `leaks` are those that give the target away."""
+    lists = ColumnLists(table)
     offered = _offered(table, lists, roles, options)
     is_number = ~np.isin(offered, [*lists.positions(options.categorical), *leaks])
-    stored = table.sparse_numbers(offered[is_number])
-    kinds: dict[int, Kind] = {}
-    if stored is None:
-        inferred = offered[is_number].tolist()
-        found = zip(inferred, hiding(table, ~is_learn).kinds(inferred), strict=True)
-        kinds = {position: kind for position, kind in found if kind != "number"}
+    inferred, is_alone = offered[is_number], len(marked.shards) == 1
+    shards = marked.shards.derive(partial(_inspected, outcome, marked.top_weight, inferred, is_alone))
+    found = shards.merged(_verdicts, merged_verdicts)
+    kinds = other_kinds(shards, _learn_view, inferred, found, table.names, codes)
+    if kinds:
         is_number &= ~np.isin(offered, list(kinds))
-    categories, left_out, rows = {}, {}, np.flatnonzero(usable & is_learn)
+    ids = _nearly_distinct(shards, [position for position, kind in kinds.items() if kind == "text"])
+    categories, left_out = {}, {}
     for position in offered[~is_number].tolist():
-        column, kind = Column(table, position), kinds.get(position)
+        name = table.names[position]
         if position in leaks:
-            left_out[column.name] = "named like the target"
-        elif kind == "date":
-            left_out[column.name] = "dates"
-        elif kind == "text" and _nearly_distinct(column, rows):
-            left_out[column.name] = "nearly all distinct"
+            left_out[name] = "named like the target"
+        elif kinds.get(position) == "date":
+            left_out[name] = "dates"
+        elif position in ids:
+            left_out[name] = "nearly all distinct"
         else:
-            categories[column.name] = column
-    positions, sparse = offered[is_number], None
-    if stored is None:
-        numbers = table.numbers(positions.tolist()) if len(positions) else np.empty((0, table.row_count))
-    else:
-        sparse = SparseNumbers(stored, positions, weights, is_learn)
-        numbers, positions = sparse.full_columns()
-    has_gaps = np.isnan(numbers.min(axis=1))
-    has_gaps[has_gaps] = [np.isnan(numbers[column, usable]).any() for column in np.flatnonzero(has_gaps)]
-    return Predictors(table.names, offered, lists, numbers, positions, has_gaps, sparse, categories, left_out)
+            categories[name] = position
+    return Predictors(table.names, offered, lists, offered[is_number], categories, left_out), shards
 
 
 def _offered(table: Table, lists: ColumnLists, roles: dict[str, Column], options: Options) -> Ints:
@@ -125,10 +106,45 @@ def _offered(table: Table, lists: ColumnLists, roles: dict[str, Column], options
     return positions
 
 
-def _nearly_distinct(column: Column, rows: Ints) -> bool:
-    labels = column.labels
-    if len(labels.values) < _ID_VALUES:
-        return False
-    counts = np.bincount(labels.codes[rows], minlength=len(labels.values))
-    counts = counts[[bool(level_text(value)) for value in labels.values]]
-    return bool(np.count_nonzero(counts) >= max(_ID_VALUES, _ID_SHARE * counts.sum()))
+def _inspected(
+    outcome: Outcome, top_weight: float, positions: Ints, is_alone: bool, shard: MarkedRows
+) -> InspectedRows:
+    observed, stored = outcome.observed(shard), shard.table.sparse_numbers(positions)
+    inferred = positions.tolist() if stored is None else []
+    found = verdicts(shard.table, shard.marks.roles == LEARN, inferred, is_alone)
+    return InspectedRows(shard, observed, shard.weights / top_weight, stored, found)
+
+
+def _verdicts(shard: InspectedRows) -> Verdicts:
+    return shard.verdicts
+
+
+def _learn_view(shard: InspectedRows) -> tuple[Table, Bools]:
+    return shard.marked.table, shard.marked.marks.roles == LEARN
+
+
+def _nearly_distinct(shards: Shards[InspectedRows], positions: list[int]) -> set[int]:
+    """The shards' own counts add up to too many, which is enough to clear most columns."""
+    if not positions:
+        return set()
+    distinct, filled = shards.total(partial(_value_counts, positions))
+    least = np.maximum(_ID_VALUES, _ID_SHARE * filled)
+    suspects = {positions[at]: least[at] for at in np.flatnonzero(distinct >= least).tolist()}
+    if len(shards) == 1 or not suspects:
+        return set(suspects)
+    tallies = shards.merged(partial(_tallies, list(suspects)), merged_tallies)
+    counts = (tally.distinct - (("", None) in tally.entries) for tally in tallies)
+    return {position for position, count in zip(suspects, counts, strict=True) if count >= suspects[position]}
+
+
+def _value_counts(positions: list[int], shard: InspectedRows) -> list[Ints]:
+    rows, found = np.flatnonzero(shard.usable & shard.marked.deciding), []
+    for values, codes in map(shard.marked.table.labels, positions):
+        counts = np.bincount(codes[rows], minlength=len(values)).tolist()
+        filled = [count for count, value in zip(counts, values, strict=True) if count and level_text(value)]
+        found.append((len(filled), sum(filled)))
+    return list(np.array(found).T)
+
+
+def _tallies(positions: list[int], shard: InspectedRows) -> list[Tally]:
+    return text_tallies(shard.marked.table, shard.usable & shard.marked.deciding, positions)

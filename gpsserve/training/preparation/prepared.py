@@ -1,6 +1,7 @@
 """What preparation hands to the engine: facts about all the rows, and the rows themselves in shards."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,19 @@ from gpsserve.families.family import Family
 from gpsserve.model.inputs import Input, NumberInput, Target
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.training.matrices.source import Source
+from gpsserve.training.option_checks import check_for_shards
 from gpsserve.training.option_values import Splits
 from gpsserve.training.options import Options
 from gpsserve.training.partition import Partition
 from gpsserve.training.preparation.dataset import read_dataset
-from gpsserve.training.preparation.dealing import check_splits, deal_rows
+from gpsserve.training.preparation.dealers import check_splits
+from gpsserve.training.preparation.dealing import deal_rows
 from gpsserve.training.preparation.design import Design
 from gpsserve.training.preparation.designing import design_columns
-from gpsserve.training.preparation.quantiles import quantiles
-from gpsserve.training.rows import Ordering, RawRows
-from gpsserve.training.shards import OneShard, Shards
+from gpsserve.training.preparation.narrowing import shard_quantiles
+from gpsserve.training.rows import RawRows
+from gpsserve.training.shards import Shards
 from gpsserve.training.sources import Sources
-from gpsserve.training.threads import share, spans
-
-_VALUES_A_TASK = 1 << 22
-_COLUMNS_A_TASK = (4, 64)  # the fewest and the most
 
 
 @dataclass(frozen=True)
@@ -53,29 +52,26 @@ class Prepared:
         ]
 
     def _medians(self, columns: Ints) -> list[float]:
-        [medians] = self.shards.map(lambda raw: _medians(raw, self.design.complete[columns], self.partition))
-        return medians
+        pick, numbers = partial(_learn_values, self.partition.learn_parts), self.design.complete[columns]
+        return shard_quantiles(self.shards, pick, numbers, [0.5], self.partition.learn_rows)[:, 0].tolist()
 
 
 def prepare(sources: Sources, target: Any, options: Options) -> Prepared:
+    """Every step is a pass over the shards whose small results merge, and one table is one shard."""
+    if not sources.is_whole:
+        check_for_shards(options, sources.on_cluster)
     if isinstance(options.folds, Splits):
         check_splits(options.folds, sources.table.row_count)
-    data = read_dataset(sources.table, sources.test_table, target, options)
-    classes = data.observed if data.target.classes else None
-    partition, parts, units = deal_rows(data.marks, classes, data.rows, options)
-    ordering = Ordering(parts, len(partition.part_rows))
-    design, levels, sparse = design_columns(
-        data, ordering, np.flatnonzero(parts < partition.learn_parts), options
-    )
-    raw = RawRows(
-        data.predictors.numbers, data.rows, levels, sparse, data.observed, data.weights, ordering, units
-    )
+    data, rows = read_dataset(sources, target, options)
+    dealt = deal_rows(rows, data.target.classes is not None, options)
+    del rows  # so that a cluster can forget them
+    design, shards = design_columns(data, dealt, options)
     return Prepared(
         target=data.target,
         family=data.family,
-        partition=partition,
+        partition=dealt.partition,
         design=design,
-        shards=OneShard(raw),
+        shards=shards,
         role_names=data.role_names,
         dropped_rows=data.dropped_rows,
         gaps=data.gaps,
@@ -84,15 +80,10 @@ def prepare(sources: Sources, target: Any, options: Options) -> Prepared:
     )
 
 
-def _medians(raw: RawRows, numbers: Ints, partition: Partition) -> list[float]:
-    is_learn = raw.ordering.parts < partition.learn_parts
-    rows, weights = raw.kept[is_learn], raw.weights[is_learn]
-
-    def span_medians(span: slice) -> Floats:
-        values = np.empty((span.stop - span.start, len(rows)))
-        unchanged = (np.arange(len(rows)), np.zeros(len(values)), np.ones(len(values)))
-        Source(raw.numbers, numbers[span], rows).gather(*unchanged, values)
-        return quantiles(values, weights, [0.5])[0]
-
-    tasks = spans(0, len(numbers), int(np.clip(_VALUES_A_TASK // len(rows), *_COLUMNS_A_TASK)))
-    return [median for part in share(span_medians, tasks) for median in part.tolist()]
+def _learn_values(learn_parts: int, raw: RawRows, numbers: Ints) -> tuple[Floats, Floats]:
+    is_learn = raw.ordering.parts < learn_parts
+    rows, weights = (raw.kept, raw.weights) if is_learn.all() else (raw.kept[is_learn], raw.weights[is_learn])
+    values = np.empty((len(numbers), len(rows)))
+    unchanged = (np.arange(len(rows)), np.zeros(len(values)), np.ones(len(values)))
+    Source(raw.numbers, numbers, rows).gather(*unchanged, values)
+    return values, weights

@@ -7,7 +7,7 @@ import numpy as np
 from gpsserve.arrays import Floats
 
 # Keeps a share that falls exactly between two values there, whatever rounding has done to it.
-_MARGINS = (1 - 1e-12, 1 + 1e-12)
+MARGINS = (1 - 1e-12, 1 + 1e-12)
 
 
 def quantiles(columns: Floats, weights: Floats, shares: Sequence[float]) -> list[Floats]:
@@ -21,13 +21,13 @@ def quantiles(columns: Floats, weights: Floats, shares: Sequence[float]) -> list
             return [_medians(columns)]
         columns.sort(axis=1)
         counts = columns.shape[1] - np.isnan(columns).sum(axis=1)
-        places = [[(counts * share * margin).astype(np.intp) for margin in _MARGINS] for share in shares]
+        places = [[(counts * share * margin).astype(np.intp) for margin in MARGINS] for share in shares]
     else:
         order = columns.argsort(axis=1)
         columns = np.take_along_axis(columns, order, axis=1)
         running = np.where(np.isnan(columns), 0.0, weights[order]).cumsum(axis=1)
         places = [
-            [(running > running[:, -1:] * share * margin).argmax(axis=1) for margin in _MARGINS]
+            [(running > running[:, -1:] * share * margin).argmax(axis=1) for margin in MARGINS]
             for share in shares
         ]
     each = np.arange(len(columns))

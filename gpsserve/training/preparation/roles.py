@@ -11,10 +11,12 @@ from gpsserve.tables.table import Table
 from gpsserve.training.options import Options
 from gpsserve.training.preparation.columns import Column
 from gpsserve.training.preparation.stacked import StackedTable
+from gpsserve.training.sources import Sources
 
 
-def role_columns(table: Table, target: Any, options: Options) -> tuple[dict[str, Column], list[int]]:
+def role_columns(sources: Sources, target: Any, options: Options) -> tuple[dict[str, Column], list[int]]:
     """Also give the position of the column, if any, from which a target vector was computed."""
+    table, is_whole = sources.table, sources.is_whole
     if target is None:
         raise OptionError("The target must be a column's name or a vector, not None.")
     given = {
@@ -31,6 +33,11 @@ def role_columns(table: Table, target: Any, options: Options) -> tuple[dict[str,
         if np.isscalar(value):
             columns[role] = Column(table, *table.columns.require([str(value)]))
             continue
+        if not is_whole:
+            raise OptionError(
+                f"With a folder, a Dask frame or a scheduler, --{role} must be a column's name, and not a "
+                "vector. Add it to the data as a column."
+            )
         vector = columns[role] = _vector(table, value, role)
         # pandas keeps a Series' name through arithmetic, so np.log(frame.price) is still called price.
         if (position := table.columns.find(vector.name)) is not None:

@@ -18,7 +18,7 @@ class StackedTable(Table):
         self._first, self._second = first, second
         self.source, self.names, self.decimal = first.source, first.names, first.decimal
         self.row_count = first.row_count + second.row_count
-        self.not_predictors = first.not_predictors
+        self.not_predictors, self.notes, self.advice = first.not_predictors, first.notes, first.advice
 
     def parsing(self, codes: MissingCodes) -> "StackedTable":
         return StackedTable(self._first.parsing(codes), self._second.parsing(codes))

@@ -1,19 +1,26 @@
-"""Reading the target and the weights, and settling the family and the event."""
+"""Settling the family, the classes and the event, and reading the target by them."""
 
+import math
+from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from gpsserve.arrays import Bools, Floats, Ints
+from gpsserve.arrays import Bools, Floats
 from gpsserve.errors import DataError, OptionError, listed, quoted
 from gpsserve.families import FAMILIES
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import MISSING, UNSEEN, Level, Levels, Target
-from gpsserve.model.values import spell_number
-from gpsserve.tables.hidden_rows import hiding
+from gpsserve.model.missing_codes import MissingCodes
+from gpsserve.model.values import level_number, spell_number
+from gpsserve.tables.table import Table
 from gpsserve.training.options import Options
 from gpsserve.training.preparation.columns import Column
+from gpsserve.training.preparation.kinds import Verdicts, merged_verdicts, other_kinds, verdicts
 from gpsserve.training.preparation.levels import learn_levels
+from gpsserve.training.preparation.marking import Marked, MarkedRows
+from gpsserve.training.preparation.tallies import Tally, merged_tallies
 
 _USUAL_CLASSES = {("0", "1"), ("n", "y"), ("f", "t")}  # the event comes second
 
@@ -21,56 +28,89 @@ _USUAL_CLASSES = {("0", "1"), ("n", "y"), ("f", "t")}  # the event comes second
 class Outcome(NamedTuple):
     target: Target
     family: Family
-    observed: Floats  # for every row of the table; NaN where missing
+    is_text: bool = False
+
+    def observed(self, shard: MarkedRows) -> Floats:
+        """Give a value for every row of the table, with NaN where it is missing."""
+        column, classes = shard.columns["target"], self.target.classes
+        if classes is None:
+            return column.numbers()
+        if self.is_text:
+            codes = column.spellings().codes(classes)
+        else:
+            numbers = column.numbers()
+            is_class = [numbers == level.matches[0] for level in classes.items]
+            codes = np.select([*is_class, np.isnan(numbers)], [0, 1, MISSING], UNSEEN)
+        for row in np.flatnonzero((codes == UNSEEN) & (shard.weights > 0))[:1].tolist():
+            names = listed(sorted(level.name for level in classes.items))
+            advice = f"which is not one of its classes, {names}. Correct it."
+            raise column.table.fault(column.position, row, column.text(row), advice)
+        return np.where(codes < 0, np.nan, codes)
 
 
-def read_weights(column: Column, chosen: Bools) -> Floats:
-    """Give the weights of the `chosen` rows, and 0 for the others."""
-    weights = np.where(chosen, column.numbers(), 0.0)
-    if not (weights >= 0).all():
-        row = int(np.argmin(weights >= 0))
-        value = "missing" if np.isnan(weights[row]) else spell_number(weights[row])
-        raise DataError(
-            f"The weight {quoted(column.name)} is {value} at {column.table.place(row)}. "
-            "Every row needs a weight of 0 or more."
-        )
-    return weights
-
-
-def read_outcome(column: Column, weights: Floats, deciding: Bools, options: Options) -> Outcome:
-    """Only the `deciding` rows settle the family, the classes and the event."""
-    name, rows = column.name, np.flatnonzero(deciding)
-    if not len(rows):
-        raise DataError(
-            f"No row of {column.table.source} is left to learn from. Check --where, weights and marks."
-        )
-    [kind] = hiding(column.table, ~deciding).kinds([column.position])
+def settle_outcome(marked: Marked, column: Column, codes: MissingCodes, options: Options) -> Outcome:
+    """Only the deciding rows have a say."""
+    shards, name, positions = marked.shards, column.name, [column.position]
+    found = shards.merged(partial(_verdict, len(shards) == 1), merged_verdicts)
+    kind = other_kinds(shards, _view, positions, found, column.table.names, codes).get(column.position)
     if kind == "date":
         raise DataError(f"The target {quoted(name)} holds dates. It must hold numbers, or two classes.")
     if kind == "text" and options.family != "normal":
-        classes, codes = learn_levels(column, rows, weights[rows], options.case)
+        [tally] = shards.merged(partial(_tally, marked.top_weight), merged_tallies)
+        classes = learn_levels(name, tally, codes, options.case)
         names = [level.name for level in classes.items]
         _require_variation(name, names)
         if len(names) > 2:
-            raise _not_two_values(name, names, "A text target")
-        return _binary_outcome(column, classes, codes, weights, rows, options)
-    observed = column.numbers()
-    values = observed[deciding & ~np.isnan(observed)]
-    ends = sorted({values.min(), values.max()}) if len(values) else []
-    _require_variation(name, [spell_number(end) for end in ends])
-    if options.family != "normal" and np.isin(values, ends).all():
-        classes = Levels(tuple(Level(spell_number(end), (float(end) + 0.0,)) for end in ends), numeric=True)
-        codes = np.select(
-            [observed == ends[0], observed == ends[1], np.isnan(observed)], [0, 1, MISSING], UNSEEN
-        )
-        return _binary_outcome(column, classes, codes, weights, rows, options)
+            raise _not_two_values(name, names, len(names), "A text target")
+        return _binary(name, classes, tally.code_weights(classes), options)._replace(is_text=True)
+    weights = shards.merged(partial(_few_values, marked.top_weight), _merged_values)
+    values = sorted(weights)
+    _require_variation(name, [spell_number(value) for value in values])
+    if options.family != "normal" and len(values) == 2:
+        classes = Levels(tuple(Level(spell_number(value), (value + 0.0,)) for value in values), numeric=True)
+        return _binary(name, classes, dict(enumerate(map(weights.__getitem__, values))), options)
     if options.family == "binomial":
-        raise _not_two_values(name, [spell_number(value) for value in np.unique(values)], "--family binomial")
+        [tally] = shards.merged(partial(_tally, marked.top_weight), merged_tallies)
+        numbers = {level_number(value) for _, value in tally.entries}
+        values = sorted(number for number in numbers if number is not None and not math.isnan(number))
+        count = round(len(values) / tally.share)
+        raise _not_two_values(name, list(map(spell_number, values)), count, "--family binomial")
     if options.event is not None:
         raise OptionError(
             f"--event is for a binary target, and {quoted(name)} is fitted as a number. Leave it out."
         )
-    return Outcome(Target(name), FAMILIES["normal"], observed)
+    return Outcome(Target(name), FAMILIES["normal"])
+
+
+def _view(shard: MarkedRows) -> tuple[Table, Bools]:
+    return shard.columns["target"].table, shard.deciding
+
+
+def _verdict(is_alone: bool, shard: MarkedRows) -> Verdicts:
+    return verdicts(*_view(shard), [shard.columns["target"].position], is_alone)
+
+
+def _tally(top_weight: float, shard: MarkedRows) -> list[Tally]:
+    rows = np.flatnonzero(shard.deciding)
+    return [shard.columns["target"].spellings().tally(rows, shard.weights[rows] / top_weight)]
+
+
+def _few_values(top_weight: float, shard: MarkedRows) -> dict[float, float]:
+    """Give the weight of each value if there are at most two, and else any three values."""
+    numbers = shard.columns["target"].numbers()
+    used = shard.deciding & ~np.isnan(numbers)
+    values = numbers[used]
+    if not len(values):
+        return {}
+    ends = float(values.min()), float(values.max())
+    if (is_between := (values > ends[0]) & (values < ends[1])).any():
+        return dict.fromkeys([*ends, float(values[is_between.argmax()])], 0.0)
+    weights = shard.weights[used] / top_weight
+    return {end: float(weights[values == end].sum()) for end in ends}
+
+
+def _merged_values(first: dict[float, float], second: dict[float, float]) -> dict[float, float]:
+    return {value: first.get(value, 0.0) + second.get(value, 0.0) for value in list(first | second)[:3]}
 
 
 def _require_variation(name: str, values: list[str]) -> None:
@@ -79,28 +119,20 @@ def _require_variation(name: str, values: list[str]) -> None:
         raise DataError(f"The target {quoted(name)} {state} that is used, so there is nothing to learn.")
 
 
-def _not_two_values(name: str, values: list[str], subject: str) -> DataError:
+def _not_two_values(name: str, values: list[str], count: int, subject: str) -> DataError:
     return DataError(
-        f"{subject} needs exactly two values, and {quoted(name)} has {len(values):,}: {listed(values)}. "
+        f"{subject} needs exactly two values, and {quoted(name)} has {count:,}: {listed(values)}. "
         "Recode it as two classes, with missing values left empty, or choose another target."
     )
 
 
-def _binary_outcome(
-    column: Column, classes: Levels, codes: Ints, weights: Floats, rows: Ints, options: Options
-) -> Outcome:
-    for row in np.flatnonzero((codes == UNSEEN) & (weights > 0))[:1].tolist():
-        advice = (
-            f"which is not one of its classes, {listed(level.name for level in classes.items)}. Correct it."
-        )
-        raise column.table.fault(column.position, row, column.text(row), advice)
-    observed = np.where(codes < 0, np.nan, codes)
-    if _event(column.name, classes, codes[rows], weights[rows], options.event) == 0:
-        classes, observed = Levels(classes.items[::-1], classes.numeric), 1 - observed
-    return Outcome(Target(column.name, classes), FAMILIES["binomial"], observed)
+def _binary(name: str, classes: Levels, weights: Mapping[int, float], options: Options) -> Outcome:
+    if _event(name, classes, weights, options.event) == 0:
+        classes = Levels(classes.items[::-1], classes.numeric)
+    return Outcome(Target(name, classes), FAMILIES["binomial"])
 
 
-def _event(name: str, classes: Levels, codes: Ints, weights: Floats, asked: str | None) -> int:
+def _event(name: str, classes: Levels, weights: Mapping[int, float], asked: str | None) -> int:
     names = [level.name for level in classes.items]
     if asked is not None:
         if classes.code(asked) < 0:
@@ -112,4 +144,4 @@ def _event(name: str, classes: Levels, codes: Ints, weights: Floats, asked: str 
     for code, word in enumerate(words):
         if word in ("true", "yes") or (words[1 - code], word) in _USUAL_CLASSES:
             return code
-    return int(weights[codes == 1].sum() <= weights[codes == 0].sum())
+    return int(weights[1] <= weights[0])

@@ -1,65 +1,51 @@
 """The plain terms of prepared inputs: a number's value, its missing flag, and a category's dummies."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
-from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import OptionError, listed, quoted
 from gpsserve.model.inputs import MISSING, CategoryInput, Input, Level, Levels, NumberInput
 from gpsserve.model.terms import Comparison, LevelIn, NumberValue, Term
 from gpsserve.training.options import Options
-from gpsserve.training.preparation.columns import Column
 from gpsserve.training.preparation.predictors import Predictors
-from gpsserve.training.preparation.quantiles import quantiles
+from gpsserve.training.preparation.tallies import Tally
 
 _FLAG_FROM_ROWS = 20
 _MISSING_LEVEL = Level("(missing)", ())
 
 
 class Plain(NamedTuple):
-    """A prepared predictor: its position in the table, its input and its terms."""
-
-    position: int
     input: Input
     terms: list[Term]
-    filled_values: int = 0
 
 
-def plain_number(
-    position: int, name: str, values: Floats, learn: Ints, weights: Floats, options: Options
-) -> Plain | None:
-    """`values` cover the kept rows, and `weights` the `learn` rows among them. An empty column gives None."""
-    missing = np.isnan(values)
-    if missing[learn].all():
-        return None
-    tail = (options.cap or 50) / 100
-    median, low, high = (
-        float(q[0]) for q in quantiles(values[np.newaxis, learn], weights, [0.5, tail, 1 - tail])
-    )
-    # Caps that meet would erase a column such as a rare indicator.
-    caps = (low, high) if options.cap and low < high else (None, None)
+def quantile_shares(options: Options) -> list[float]:
+    return [0.5, options.cap / 100, 1 - options.cap / 100] if options.cap else [0.5]
+
+
+def plain_number(name: str, quantiles: Sequence[float], learn_gaps: int, options: Options) -> Plain:
+    """`quantiles` are those of the learn rows, at the `quantile_shares`."""
+    median, *caps = quantiles
     terms: list[Term] = [(NumberValue(name),)]
-    if options.missing == "flag" and missing[learn].sum() >= _FLAG_FROM_ROWS:
+    if options.missing == "flag" and learn_gaps >= _FLAG_FROM_ROWS:
         terms.append((Comparison(name, "missing"),))
-    number = NumberInput(name, None if options.missing == "drop" else median, *caps)
-    return Plain(position, number, terms, int(missing.sum()))
+    # Caps that meet would erase a column such as a rare indicator.
+    low, high = caps if caps and caps[0] < caps[1] else (None, None)
+    return Plain(NumberInput(name, None if options.missing == "drop" else median, low, high), terms)
 
 
-def plain_category(
-    column: Column, levels: Levels, codes: Ints, weights: Floats, reference: str | None, options: Options
-) -> Plain:
-    """`codes` and `weights` cover the learn rows."""
-    category = _category(column.name, levels, codes, weights, options)
-    return Plain(column.position, category, list(_dummies(category, reference, options)))
+def plain_category(name: str, levels: Levels, tally: Tally, reference: str | None, options: Options) -> Plain:
+    """`tally` covers the learn rows."""
+    category = _category(name, levels, tally.code_weights(levels), options)
+    return Plain(category, list(_dummies(category, reference, options)))
 
 
-def _category(name: str, levels: Levels, codes: Ints, weights: Floats, options: Options) -> CategoryInput:
-    count = len(levels.items)
-    totals = np.bincount(np.where(codes == MISSING, count, codes), weights)
-    most_frequent = int(np.argmax(totals >= totals.max() * (1 - 1e-12)))
-    if len(totals) > count:
+def _category(name: str, levels: Levels, weights: dict[int, float], options: Options) -> CategoryInput:
+    count, least = len(levels.items), max(weights.values()) * (1 - 1e-12)
+    most_frequent = min(
+        count if code == MISSING else code for code, weight in weights.items() if weight >= least
+    )
+    if MISSING in weights:
         return CategoryInput(
             name, Levels((*levels.items, _MISSING_LEVEL), levels.numeric), most_frequent, count
         )
