@@ -116,7 +116,8 @@ class Grove:
 class Model:
     """One point of a grove, ready to score and to translate.
 
-    Where a method reads a file, `encoding`, `decimal` and `sheet` describe it.
+    Where a method reads a file, `encoding`, `decimal` and `sheet` describe it. Where it reads records, `offset`,
+    `exposure` and `trials` replace the model's own columns: each is a name, a vector or one number.
     """
 
     def __init__(
@@ -138,6 +139,9 @@ class Model:
         self.metrics = model.origin.metrics
         self.event = model.target.event
         self.inputs = [item.name for item in model.inputs]
+        self.family, self.link = model.origin.family, model.link
+        self.parameters = model.origin.parameters
+        self.offset, self.exposure, self.trials = model.target.offset, model.target.exposure, model.target.trials
 
     @property
     def constant(self) -> float:
@@ -163,13 +167,21 @@ class Model:
         """Give each fold's own model at this point, if the grove was trained with `save_folds`."""
         return [Model(point, self._input_files) for point in fold_points(self._point)]
 
+    def factors(self) -> pd.DataFrame:
+        """Give the rate table of `gpsserve show --table factors`."""
+        from gpsserve.report.notebook import factors_frame
+
+        return factors_frame(self._point)
+
     def predict(self, data: Any, **reading: Any) -> Floats:
         """Give RESPONSE for a file, a frame, or a matrix with the training predictors in their order."""
         from gpsserve.tables.records import read_records
+        from gpsserve.tables.role_columns import take_given
         from gpsserve.tables.sources import open_table
 
+        given = take_given(reading, self._model.target)
         table = open_table(data, matrix_names=self._predictors, **reading)
-        return self._model.score(read_records(table, self._model)).response
+        return self._model.score(read_records(table, self._model, None, given)).response
 
     def score(
         self, data: Any, *, target: str | None = None, explain: int | None = None, **reading: Any
@@ -178,12 +190,14 @@ class Model:
 
         `explain` adds that many reasons: the inputs that raise each record's score most.
         """
+        from gpsserve.tables.role_columns import take_given
         from gpsserve.tables.scores import score_table
         from gpsserve.tables.sources import open_table
 
         most = checked_explain(explain)
+        given = take_given(reading, self._model.target)
         table = open_table(data, matrix_names=self._predictors, **reading)
-        return score_table(table, self._model, target=target, explain=most)
+        return score_table(table, self._model, target=target, explain=most, given=given)
 
     def save(self, path: FilePath, *, cutoff: float | None = None) -> None:
         """Save a grove of just this point, as `gpsserve select` does."""

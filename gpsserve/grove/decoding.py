@@ -29,6 +29,7 @@ from gpsserve.model.inputs import CategoryInput, Input, Level, Levels, NumberInp
 from gpsserve.model.links import INVERSE_LINKS
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.names import INDEX_PREFIX, MATRIX_PREFIX, NumberedNames
+from gpsserve.model.roles import ROLES
 from gpsserve.model.terms import Comparison, Factor, Hinge, LevelIn, NumberValue, Term
 
 T = TypeVar("T")
@@ -152,7 +153,7 @@ def _spelling(value: Any) -> str:
 def _target(entry: dict[str, Any]) -> Target:
     classes = None if entry["classes"] is None else _levels(entry["classes"])
     _require(classes is None or (len(classes.items) == 2 and all(level.matches for level in classes.items)))
-    columns = (entry[role] for role in ("offset", "exposure", "trials"))
+    columns = (entry[role] for role in ROLES)
     return Target(_typed(entry["name"], str), classes, *(c if c is None else _typed(c, str) for c in columns))
 
 

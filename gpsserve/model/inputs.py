@@ -81,3 +81,14 @@ class Target:
     @property
     def event(self) -> str | None:
         return self.classes.items[1].name if self.classes else None
+
+    @property
+    def offsets(self) -> dict[str, str]:
+        """Give the columns that every score needs beside the inputs, by role."""
+        roles = {"offset": self.offset, "exposure": self.exposure}
+        return {role: column for role, column in roles.items() if column is not None}
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """Give the offsets, and then the trials."""
+        return self.offsets if self.trials is None else {**self.offsets, "trials": self.trials}

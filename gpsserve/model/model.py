@@ -7,13 +7,16 @@ from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from gpsserve.arrays import Floats
 from gpsserve.model.inputs import UNSEEN, CategoryInput, Input, NumberInput, Target
 from gpsserve.model.links import INVERSE_LINKS
 from gpsserve.model.missing_codes import NO_CODES, MissingCodes
 from gpsserve.model.names import compacted, made_distinct
 from gpsserve.model.reasons import Explainer, Reasons
 from gpsserve.model.records import Records, Scores
-from gpsserve.model.sums import LinearPredictor
+from gpsserve.model.sums import LinearPredictor, Overflow
 from gpsserve.model.terms import Term, term_name
 
 
@@ -59,6 +62,11 @@ class Model:
     def categories(self) -> tuple[CategoryInput, ...]:
         return tuple(item for item in self.inputs if isinstance(item, CategoryInput))
 
+    @property
+    def columns(self) -> list[str]:
+        """Name all that a record needs for its score."""
+        return list(dict.fromkeys([*(item.name for item in self.inputs), *self.target.offsets.values()]))
+
     @cached_property
     def term_names(self) -> list[str]:
         inputs = {item.name: item for item in self.inputs}
@@ -83,7 +91,16 @@ class Model:
     def score(self, records: Records) -> Scores:
         """Raise Overflow if a record is too large to score."""
         linear = self._linear.of(records.numbers, records.levels)
-        response = INVERSE_LINKS[self.link](linear)
+        if self.target.offset is not None:
+            linear = self._with_offset(linear, records.roles["offset"])
+        if self.target.exposure is None:
+            response = INVERSE_LINKS[self.link](linear)
+        else:
+            exposure = records.roles["exposure"]
+            response = INVERSE_LINKS[self.link](linear + np.log(exposure + (exposure == 0)))
+            response *= exposure > 0
+        if self.scale != 1:
+            response = self.scale * response
         binary = self.target.classes is not None
         return Scores(
             response=response,
@@ -92,6 +109,13 @@ class Model:
             is_event=response >= self.cutoff if binary else None,
             unseen=(records.levels == UNSEEN).sum(axis=0) if self.categories else None,
         )
+
+    @np.errstate(over="ignore")
+    def _with_offset(self, linear: Floats, offset: Floats) -> Floats:
+        total = linear + offset
+        if overflowed := np.flatnonzero(np.isinf(total)).tolist():
+            raise Overflow({record: (str(self.target.offset), offset.item(record)) for record in overflowed})
+        return total
 
     def explain(self, records: Records, scores: Scores, most: int) -> Reasons | None:
         """Give each record's `most` largest contributions, or None if `most` is 0."""

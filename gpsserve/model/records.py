@@ -1,5 +1,6 @@
 """A batch of records as arrays, and the scores that come back."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,13 +17,14 @@ SCORE_COLUMNS = ("CASEID", "RESPONSE", "RESIDUAL", "LINK", "CLASS", "UNSEEN")
 class Records(NamedTuple):
     """Raw values: an array row for each input, in the model's order, and a column for each record.
 
-    Whoever reads the user's data has already refused infinities and words in numbers, and blanked
-    the missing codes.
+    Whoever reads the user's data has already refused infinities, words in numbers and the `faults`
+    of roles, and blanked the missing codes.
     """
 
     numbers: Numbers  # NaN is missing
     levels: Ints  # from Levels.code
-    observed: Floats | None = None  # the target; 0 or 1 for a binary one; NaN is missing
+    observed: Floats | None = None  # the target, as 0 or 1 or a share of any trials; NaN is missing
+    roles: Mapping[str, Floats] = {}  # the target's offsets, and with `observed` any trials
 
 
 class Scores(NamedTuple):

@@ -1,13 +1,13 @@
 """The client's records as requests of a modest size, and the replies as scores."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
-from gpsserve.errors import DataError, printable
+from gpsserve.errors import DataError, printable, quoted
 from gpsserve.limits import MOST_RECORDS_IN_A_CALL
 from gpsserve.model.inputs import MISSING, UNSEEN, Levels
 from gpsserve.model.missing_codes import MissingCodes
@@ -25,10 +25,24 @@ _COLUMNS_FIELD = v1.ScoreColumnsRequest.COLUMNS_FIELD_NUMBER
 _NUMBERS_FIELD = v1.Column.NUMBERS_FIELD_NUMBER
 
 
+def check_sendable(model: Model, given: Collection[str]) -> None:
+    """A request has one column of each name, and an offset must go as numbers."""
+    offsets = model.target.offsets
+    text = {item.name for item in model.categories if not item.levels.numeric}
+    for role, column in offsets.items():
+        uses = [*offsets.values(), *(item.name for item in model.inputs)].count(column)
+        if column in text or (role in given and uses > 1):
+            raise DataError(
+                f"{quoted(column)} is the {role} and has another use in this model, but a request can "
+                f"hold it only once. {'Score without a server' if column in text else f'Leave {role}= out'}."
+            )
+
+
 def encoded_batches(model: Model, records: Records, **fields: Any) -> Iterator[bytes]:
     """Give at least one ScoreColumnsRequest, each with `fields`. The observed values stay here."""
     spellings = [_spellings(item.levels, model.missing_codes) for item in model.categories]
     numbers, names = records.numbers, [item.name for item in model.numbers]
+    offsets = {column: records.roles[role] for role, column in model.target.offsets.items()}
     if isinstance(numbers, SparseNumbers):
         batches = _sparse_batches(model, numbers, spellings)
     else:
@@ -37,19 +51,24 @@ def encoded_batches(model: Model, records: Records, **fields: Any) -> Iterator[b
     for rows in batches:
         levels = records.levels[:, rows]
         head = v1.ScoreColumnsRequest(record_count=levels.shape[1], **fields).SerializeToString()
-        columns = list(map(_level_column, [item.name for item in model.categories], spellings, levels))
+        columns = {
+            item.name: _level_column(item.name, texts, codes)
+            for item, texts, codes in zip(model.categories, spellings, levels, strict=True)
+        }
         if isinstance(numbers, SparseNumbers):
             head += encoded_sparse(numbers.of(rows), names)
         else:
-            columns[:0] = map(_number_column, names, numbers[:, rows])
-        yield b"".join([head, *(encoded_field(_COLUMNS_FIELD, column) for column in columns)])
+            columns |= zip(names, map(_number_column, names, numbers[:, rows]), strict=True)
+        columns |= {name: _number_column(name, values[rows]) for name, values in offsets.items()}
+        yield b"".join([head, *(encoded_field(_COLUMNS_FIELD, column) for column in columns.values())])
 
 
 def _sparse_batches(model: Model, numbers: SparseNumbers, spellings: list[dict[int, str]]) -> Iterator[slice]:
     """At worst, each value brings its name and each record its texts."""
     value = 14 + max((len(item.name.encode()) for item in model.numbers), default=0)
-    record = 3 + sum(7 + max(len(text.encode()) for text in texts.values()) for texts in spellings)
-    room = _BATCH_BYTES - sum(len(item.name.encode()) + 16 for item in model.categories)
+    offsets = model.target.offsets.values()
+    record = 3 + 8 * len(offsets) + sum(7 + max(len(text.encode()) for text in texts.values()) for texts in spellings)
+    room = _BATCH_BYTES - sum(len(name.encode()) + 16 for name in [*offsets, *(item.name for item in model.categories)])
     return numbers.blocks(math.ceil(record / value), room // value)
 
 
@@ -64,8 +83,8 @@ def _spellings(levels: Levels, missing_codes: MissingCodes) -> dict[int, str]:
 
 def _batch_size(model: Model, spellings: list[dict[int, str]]) -> int:
     """A batch holds each text once: at most all of them, and at most one a record."""
-    names = sum(len(item.name.encode()) + 16 for item in model.inputs)
-    record = 8 * len(model.numbers) + 3 * len(spellings) + 1
+    names = sum(len(name.encode()) + 16 for name in model.columns)
+    record = 8 * (len(model.numbers) + len(model.target.offsets)) + 3 * len(spellings) + 1
     sizes = [[len(text.encode()) + 4 for text in texts.values()] for texts in spellings]
     with_all_texts = (_BATCH_BYTES - names - sum(map(sum, sizes))) // record
     with_own_texts = (_BATCH_BYTES - names) // (record + sum(map(max, sizes)))

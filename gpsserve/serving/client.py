@@ -18,7 +18,7 @@ from gpsserve.limits import MOST_COLUMNS
 from gpsserve.model.model import Model
 from gpsserve.model.reasons import checked_explain
 from gpsserve.serving.addresses import is_loopback
-from gpsserve.serving.batches import encoded_batches, joined_scores
+from gpsserve.serving.batches import check_sendable, encoded_batches, joined_scores
 from gpsserve.serving.core.faults import OtherFingerprint
 from gpsserve.serving.credentials import is_token, read_file, read_tokens
 from gpsserve.serving.protocols.descriptions import described_model, plain_description, plain_summary
@@ -115,13 +115,17 @@ class Client:
         decimal: str | None = None,
         sheet: str | None = None,
         first_index: int | None = None,
+        offset: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
         **selector: Any,
     ) -> pd.DataFrame:
         """Give the frame of `Model.score`, for a file, a frame, or a dense or sparse matrix of any size.
 
         One model scores all of it. With `fingerprint`, any other model is an error.
         """
-        from gpsserve.tables.records import observed_column, read_records
+        from gpsserve.tables.records import read_records, scorable_target
+        from gpsserve.tables.role_columns import take_given
         from gpsserve.tables.scores import score_frame
         from gpsserve.tables.sources import open_table
 
@@ -137,8 +141,9 @@ class Client:
                 first_index=first_index,
                 matrix_names=described_predictors(described),
             )
-            column = target or observed_column(table, model.target, [item.name for item in model.inputs])
-            records = read_records(table, model, column)
+            given = take_given({"offset": offset, "exposure": exposure, "trials": trials}, model.target)
+            records = read_records(table, model, target or scorable_target(table, model, given), given)
+            check_sendable(model, given)
             pinned = {"grove": grove, "selector": chosen, "fingerprint": described.model.fingerprint}
             batches = partial(encoded_batches, model, records, explain=most, **pinned)
             try:

@@ -14,11 +14,14 @@ from gpsserve.model.sparse import Numbers, SparseNumbers
 from gpsserve.model.sums import Overflow
 from gpsserve.model.values import level_number, level_text
 from gpsserve.tables.coded import without_codes
+from gpsserve.tables.role_columns import Given, Place, with_roles
 from gpsserve.tables.table import Labels, Table
 
 
-def read_records(table: Table, model: Model, target: str | None = None) -> Records:
-    """`target` names the column of observed values. Without it none are read."""
+def read_records(
+    table: Table, model: Model, target: str | Table | None = None, given: Given | None = None
+) -> Records:
+    """`target` names the column of observed values, or is a table of only those. Without it none are read."""
     table = without_codes(table, model.missing_codes)
     names = model.number_names
     positions = table.columns.require(
@@ -28,7 +31,14 @@ def read_records(table: Table, model: Model, target: str | None = None) -> Recor
     numbers = _read_numbers(table, positions[: len(names)])
     for row, item in enumerate(model.categories):
         levels[row] = read_levels(table, positions[len(names) + row], item.levels)
-    return Records(numbers, levels, None if target is None else read_observed(table, model.target, target))
+    observed = None
+    if isinstance(target, Table):
+        observed = Place(without_codes(target, model.missing_codes), 0)
+    elif target is not None:
+        observed = Place(table, *table.columns.require([target]))
+    values = observed and read_observed(observed.table, model.target, observed.table.names[observed.position])
+    records = Records(numbers, levels, values)
+    return with_roles(records, table, model, observed, given or {}) if model.target.roles else records
 
 
 def _read_numbers(table: Table, positions: list[int]) -> Numbers:
@@ -57,6 +67,14 @@ def observed_column(table: Table, target: Target, inputs: Iterable[str] = ()) ->
     """Name the table's column for the target, if it has one that is not among the model's `inputs`."""
     position = table.columns.find(target.name)
     return None if position is None or table.names[position] in inputs else table.names[position]
+
+
+def scorable_target(table: Table, model: Model, given: Given | None = None) -> str | None:
+    """Name the target's column, if the table has all that an observed value needs."""
+    trials = model.target.trials
+    if trials is not None and "trials" not in (given or {}) and table.columns.find(trials) is None:
+        return None
+    return observed_column(table, model.target, model.columns)
 
 
 def read_observed(table: Table, target: Target, column: str | None = None) -> Floats | None:

@@ -15,7 +15,7 @@ from gpsserve.model.records import Records, score_columns
 from gpsserve.tables import arrow
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
-from gpsserve.tables.records import observed_column, read_records, score_records
+from gpsserve.tables.records import observed_column, read_records, scorable_target, score_records
 from gpsserve.tables.table import FileTable, Table
 from gpsserve.tables.tally import Tally
 from gpsserve.tables.writing.output import Writer
@@ -36,7 +36,9 @@ def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, requ
     for number, block in enumerate(blocks):
         if number == 0:
             target = _observed(block, model, request)
-            kept = _kept_positions(block, request.keep, target)
+            kept = _kept_positions(block, request.keep, None if model.target.trials else target)
+            if target is None and observed_column(block, model.target, model.columns):
+                tally.notes.append(f"Without the trials, {quoted(model.target.trials)}, there is no RESIDUAL.")
         tally.notes += [note for note in block.notes if note not in tally.notes]
         blanked = without_codes(block, model.missing_codes) if request.where else block
         rows = np.flatnonzero(matching_rows(blanked, request.where, keep_case=keep_case))
@@ -66,8 +68,10 @@ def _output_columns(
 
 
 def _observed(table: Table, model: Model, request: Request) -> str | None:
-    target = request.target or observed_column(table, model.target, [item.name for item in model.inputs])
+    target = request.target or scorable_target(table, model)
     if request.weight is not None and target is None:
+        if target := observed_column(table, model.target, model.columns):
+            return target  # reading it will ask for the trials
         raise OptionError(
             f"--weight weights the error figures, but {table.source} has no column "
             f"{quoted(model.target.name)}. Name the observed values with --target, or leave --weight out."

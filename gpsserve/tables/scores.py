@@ -10,14 +10,15 @@ from gpsserve.model.inputs import Target
 from gpsserve.model.model import Model
 from gpsserve.model.reasons import Reasons
 from gpsserve.model.records import Scores, score_columns
-from gpsserve.tables.records import observed_column, read_records, score_records
+from gpsserve.tables.records import read_records, scorable_target, score_records
+from gpsserve.tables.role_columns import Given
 from gpsserve.tables.table import Table
 
 
-def score_table(table: Table, model: Model, *, target: str | None = None, explain: int = 0) -> pd.DataFrame:
+def score_table(table: Table, model: Model, *, target: str | None = None, explain: int = 0, given: Given | None = None) -> pd.DataFrame:
     """`target` names the observed column where it is not named as in training."""
-    column = target or observed_column(table, model.target, [item.name for item in model.inputs])
-    records = read_records(table, model, column)
+    column = target or scorable_target(table, model, given)
+    records = read_records(table, model, column, given)
     scores = score_records(table, model, records)
     reasons = model.explain(records, scores, explain)
     return score_frame(model.target, scores, records.observed, table.index, reasons)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from gpsserve.errors import DataError, quoted
 from gpsserve.limits import MOST_COLUMNS_IN_A_CALL
+from gpsserve.model.inputs import Target
 from gpsserve.model.names import ColumnNames
 from gpsserve.serving.core.faults import OverLimit
 
@@ -13,14 +14,14 @@ _MOST_CHARACTERS_KEPT = 1 << 18
 
 
 class Layout(NamedTuple):
-    """The model's numbers, then its categories, then the target if it is there."""
+    """The model's numbers, its categories and its offsets, then the target and any trials if all are there."""
 
     positions: list[int]
     names: list[str]  # as the request spells them
 
 
 class Layouts:
-    def __init__(self, inputs: list[str], target: str) -> None:
+    def __init__(self, inputs: list[str], target: Target) -> None:
         self._inputs, self._target = inputs, target
         self._kept: dict[tuple[str, tuple[str, ...]], Layout | str] = {}
 
@@ -45,12 +46,20 @@ class Layouts:
         columns = ColumnNames(names, source)
         try:
             positions = columns.require(self._inputs)
-            target = columns.find(self._target)
+            positions += [_offset(columns, *named, source) for named in self._target.offsets.items()]
+            target = columns.find(self._target.name)
+            trials = [] if self._target.trials is None else [columns.find(self._target.trials)]
         except DataError as error:
             return str(error)
-        if target is not None and target not in positions:
-            positions.append(target)
+        if target is not None and target not in positions and None not in trials:
+            positions += [position for position in (target, *trials) if position is not None]
         return Layout(positions, [names[position] for position in positions])
+
+
+def _offset(columns: ColumnNames, role: str, name: str, source: str) -> int:
+    if (position := columns.find(name)) is None:
+        raise DataError(f"The model needs the {role} of each record, and there is no column {quoted(name)} in {source}.")
+    return position
 
 
 def check_column_count(count: int, source: str) -> None:

@@ -29,7 +29,14 @@ def note_error(errors: dict[int, str], record: int, error: DataError) -> None:
 def without(records: Records, bad: list[int]) -> Records:
     good = np.delete(np.arange(records.numbers.shape[1]), bad)
     observed = None if records.observed is None else records.observed[good]
-    return Records(of_records(records.numbers, good), records.levels[:, good], observed)
+    roles = {role: values[good] for role, values in records.roles.items()}
+    return Records(of_records(records.numbers, good), records.levels[:, good], observed, roles)
+
+
+def note_late_errors(errors: dict[int, str], late: dict[int, str], good_count: int) -> None:
+    """`late` counts among the `good_count` records that are not yet in `errors`."""
+    good = np.delete(np.arange(good_count + len(errors)), list(errors))
+    errors |= {good.item(at): error for at, error in late.items()}
 
 
 def spread(scored: Scored, count: int) -> Scored:

@@ -8,19 +8,20 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gpsserve.arrays import Floats, Ints
+from gpsserve.arrays import Floats
 from gpsserve.errors import DataError
 from gpsserve.limits import MOST_REASON_BYTES_IN_A_CALL, MOST_RECORDS_IN_A_CALL
 from gpsserve.model.inputs import MISSING
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records
-from gpsserve.model.sparse import SparseNumbers, missing_counts
+from gpsserve.model.sparse import Numbers, SparseNumbers, missing_counts
 from gpsserve.model.sums import Overflow
 from gpsserve.model.values import Value
 from gpsserve.serving.core.counts import Counts
 from gpsserve.serving.core.faults import OverLimit
 from gpsserve.serving.core.layouts import Layouts
-from gpsserve.serving.core.scored import Scored, note_error, spread, without
+from gpsserve.serving.core.roles import RoleReader
+from gpsserve.serving.core.scored import Scored, note_error, note_late_errors, spread, without
 from gpsserve.serving.core.values import (
     DOUBLES,
     Column,
@@ -29,6 +30,7 @@ from gpsserve.serving.core.values import (
     level_reader,
     number_reader,
     read_column,
+    read_numbers,
     target_reader,
 )
 
@@ -48,11 +50,13 @@ class Scorer:
         self._counts = counts
         self._layouts = Layouts(
             [item.name for item in model.numbers] + [item.name for item in model.categories],
-            model.target.name,
+            model.target,
         )
         self.number_readers = [number_reader(item.name, model.missing_codes) for item in model.numbers]
         self.level_readers = [level_reader(item.levels, model.missing_codes) for item in model.categories]
         self.target_reader = target_reader(model.target, model.missing_codes)
+        self.role_reader = RoleReader(model) if model.target.roles else None
+        self.offset_count = len(model.target.offsets)
         self._filled_numbers = np.array([item.fill is not None for item in model.numbers], bool)
         self._filled_levels = np.array([item.fill is not None for item in model.categories], bool)
 
@@ -80,6 +84,8 @@ class Scorer:
         observed: list[float] = []
         errors: dict[int, str] = {}
         has_target = has_gaps = False
+        role_reader, target = self.role_reader, input_count + self.offset_count
+        roles: list[list[float]] = []
         for record, row in enumerate(rows):
             try:
                 values = pick(row, self._layouts.find(tuple(row), "this record").names)
@@ -87,11 +93,14 @@ class Scorer:
                 if not _all_finite(own_numbers):
                     has_gaps = True
                     own_numbers = _read_each(self.number_readers, own_numbers)
-                observed.append(self.target_reader(values[-1]) if len(values) > input_count else math.nan)
+                own_observed = self.target_reader(values[target]) if len(values) > target else math.nan
+                if role_reader:
+                    roles.append(role_reader.of_row(values[input_count:]))
             except DataError as error:
                 note_error(errors, record, error)
                 continue
-            has_target |= len(values) > input_count
+            observed.append(own_observed)
+            has_target |= len(values) > target
             numbers.fromlist(own_numbers)
             if self.level_readers:
                 levels.fromlist(_read_each(self.level_readers, values[number_count:input_count]))
@@ -100,6 +109,7 @@ class Scorer:
             np.ndarray((number_count, count), np.float64, numbers, order="F"),
             np.ndarray((input_count - number_count, count), np.intc, levels, order="F"),
             np.array(observed, np.float64) if has_target else None,
+            role_reader.of_rows(roles) if role_reader else {},
         )
         return self.score_good(records, errors, has_gaps, explain)
 
@@ -124,25 +134,22 @@ class Scorer:
         if has_gaps:
             for row in np.flatnonzero(np.isinf(numbers).any(axis=1)).tolist():
                 numbers[row] = read_column(Column(numbers[row]), self.number_readers[row], errors)
-        levels, observed = self.read_others(columns[number_count:], count, errors)
-        return self.score_all(Records(numbers, levels, observed), errors, has_gaps, explain)
+        return self.score_all(self.with_others(numbers, columns[number_count:], errors), errors, has_gaps, explain)
 
-    def read_others(
-        self, columns: list[Column | bytes], count: int, errors: dict[int, str]
-    ) -> tuple[Ints, Floats | None]:
-        """Read the categories, and the target if it follows them."""
-        levels = np.empty((len(self.level_readers), count), np.int32)
+    def with_others(self, numbers: Numbers, columns: list[Column | bytes], errors: dict[int, str]) -> Records:
+        """Read the categories, and what follows them in a layout."""
+        levels = np.empty((len(self.level_readers), numbers.shape[1]), np.int32)
         for row, read in enumerate(self.level_readers):
             levels[row] = read_column(as_column(columns[row]), read, errors)
-        has_target = len(columns) > len(levels)
-        return levels, self._read_target(as_column(columns[-1]), errors) if has_target else None
+        target = len(levels) + self.offset_count
+        observed = self._read_target(as_column(columns[target]), errors) if len(columns) > target else None
+        roles = self.role_reader.of_columns(columns[len(levels) :], errors) if self.role_reader else {}
+        return Records(numbers, levels, observed, roles)
 
     def _read_target(self, column: Column, errors: dict[int, str]) -> Floats:
-        values = column.values
-        is_plain = not self.model.target.classes and column.codes is None and isinstance(values, np.ndarray)
-        if is_plain and not np.isinf(numbers := np.asarray(values, np.float64)).any():
-            return self.model.missing_codes.blanked_numbers(numbers)
-        return read_column(column, self.target_reader, errors)
+        if self.model.target.classes:
+            return read_column(column, self.target_reader, errors)
+        return read_numbers(column, self.target_reader, self.model.missing_codes, errors)
 
     def score_all(self, records: Records, errors: dict[int, str], has_gaps: bool, explain: int) -> Scored:
         """Take and give an entry for every record, also for those in `errors`."""
@@ -162,11 +169,13 @@ class Scorer:
             else:
                 records = records._replace(numbers=codes.blanked_numbers(numbers))
             has_gaps = True
+        if self.role_reader:
+            records = self.role_reader.checked(records, errors)
         try:
             scores = self.model.score(records)
         except Overflow as overflow:
-            good = np.delete(np.arange(records.numbers.shape[1] + len(errors)), list(errors))
-            errors |= {good.item(at): overflow.message(at, "this record") for at in overflow.culprits}
+            late = {at: overflow.message(at, "this record") for at in overflow.culprits}
+            note_late_errors(errors, late, records.numbers.shape[1])
             records = without(records, list(overflow.culprits))
             scores = self.model.score(records)
         add, grove = self._counts.add, self.grove

@@ -39,7 +39,9 @@ class SparseScorer:
         self._names = [item.name for item in model.numbers] + [item.name for item in model.categories]
         self._slots = {model.target.name: len(self._names)} | {n: at for at, n in enumerate(self._names)}
         self._number_count = len(model.numbers)
-        self._layouts = Layouts([item.name for item in model.categories], model.target.name)
+        self._layouts = Layouts([item.name for item in model.categories], model.target)
+        self._role_layouts = Layouts([], model.target)
+        self._role_names = set(map(folded, model.target.roles.values()))
 
     def score_rows(
         self, rows: Iterable[Row], pick: Callable[[Row, list[str]], list[Any]], explain: int = 0
@@ -50,17 +52,23 @@ class SparseScorer:
         observed: list[float] = []
         errors: dict[int, str] = {}
         has_target = False
+        roles: list[list[float]] = []
         for record, row in enumerate(rows):
             try:
                 given = self._used(list(row))
                 values = dict(zip(given, pick(row, list(given.values())), strict=True))
                 own = {at: scorer.number_readers[at](x) for at, x in values.items() if at < number_count}
                 own_levels = self._levels(values)
-                observed.append(scorer.target_reader(values.get(target)))
+                own_observed, has_own = scorer.target_reader(values.get(target)), target in values
+                if scorer.role_reader:  # an absent exposure is an error, and never 0
+                    beside = pick(row, self._role_layouts.find(tuple(row), "this record").names)
+                    roles.append(scorer.role_reader.of_row(beside))
+                    has_own = len(beside) > scorer.offset_count
             except DataError as error:
                 note_error(errors, record, error)
                 continue
-            has_target |= target in values
+            observed.append(own_observed)
+            has_target |= has_own
             inputs.extend(own)
             numbers.extend(own.values())
             starts.append(len(inputs))
@@ -69,6 +77,7 @@ class SparseScorer:
             SparseNumbers(np.array(starts), np.array(inputs), np.array(numbers), number_count),
             np.array(levels).reshape(len(observed), target - number_count).T,
             np.array(observed, np.float64) if has_target else None,
+            scorer.role_reader.of_rows(roles) if scorer.role_reader else {},
         )
         return scorer.score_good(records, errors, True, explain)
 
@@ -79,7 +88,7 @@ class SparseScorer:
         column_at: Callable[[int], Column | bytes],
         explain: int = 0,
     ) -> Scored:
-        """The categories and the target are in columns, which are as in `Scorer.score_columns`."""
+        """All but the numbers that predict are in columns, as in `Scorer.score_columns`."""
         count, number_count = len(sparse.counts), self._number_count
         check_record_count(count)
         used = self._used(sparse.names)
@@ -87,7 +96,8 @@ class SparseScorer:
             raise DataError(
                 f"Send {listed(misplaced)} in `columns`. Only numbers that predict can be sparse."
             )
-        if misplaced := [name for name in names if 0 <= self._known_slot(name) < number_count]:
+        dense = [name for name in names if folded(name) not in self._role_names]
+        if misplaced := [name for name in dense if 0 <= self._known_slot(name) < number_count]:
             raise DataError(f"Send {listed(misplaced)} in `sparse`, with the other numbers.")
         slot_of = {name: slot for slot, name in used.items()}
         slots = np.array([slot_of.get(name, _UNUSED) for name in sparse.names], np.intp)[sparse.columns]
@@ -98,8 +108,7 @@ class SparseScorer:
 
         errors = self._faults(numbers)
         columns = [column_at(position) for position in self._layouts.find(names, _SOURCE).positions]
-        levels, observed = self._scorer.read_others(columns, count, errors)
-        return self._scorer.score_all(Records(numbers, levels, observed), errors, True, explain)
+        return self._scorer.score_all(self._scorer.with_others(numbers, columns, errors), errors, True, explain)
 
     def _faults(self, numbers: SparseNumbers) -> dict[int, str]:
         errors: dict[int, str] = {}
@@ -152,7 +161,7 @@ class SparseScorer:
             number = number_in(folded(name).upper(), predictors.prefix)
             if number is not None and (number in predictors.span or predictors.prefix == INDEX_PREFIX):
                 return
-        if self._offered.find(name) is None:
+        if self._offered.find(name) is None and folded(name) not in self._role_names:
             raise DataError(
                 f"Training had no predictor {quoted(name)}, and a sparse record may name no other. "
                 f"It had {listed(predictors, 3)}."

@@ -102,6 +102,16 @@ def read_column(column: Column, read: Reader, errors: dict[int, str]) -> NDArray
     return np.array(results, np.float64).take(codes)
 
 
+def read_numbers(
+    column: Column, read: Reader, missing_codes: MissingCodes, errors: dict[int, str]
+) -> NDArray[np.float64]:
+    """Pass finite numbers on as they are, and read any other column."""
+    is_plain = column.codes is None and isinstance(column.values, np.ndarray)
+    if is_plain and not np.isinf(numbers := np.asarray(column.values, np.float64)).any():
+        return missing_codes.blanked_numbers(numbers)
+    return read_column(column, read, errors)
+
+
 def _read_word(word: Value, read: Reader) -> float:
     try:
         result = read(word)

@@ -6,6 +6,7 @@ from typing import Any
 from gpsserve.model.inputs import CategoryInput, Input, Level, Levels, NumberInput, Target
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model, Origin
+from gpsserve.model.roles import ROLES
 from gpsserve.serving.core.registry import ServedGrove
 from gpsserve.serving.core.scorer import Scorer
 from gpsserve.serving.protocols.messages import v1
@@ -25,6 +26,8 @@ def grove_summary(served: ServedGrove) -> Any:
         name=served.name,
         target=grove.target.name,
         family=grove.family,
+        link=grove.link,
+        **grove.target.roles,
         fingerprint=served.fingerprint,
         paths=[
             v1.PathSummary(name=path.name, elasticity=path.elasticity, points=len(path.coefficients))
@@ -39,6 +42,7 @@ def description(served: ServedGrove, scorer: Scorer) -> Any:
         grove=grove_summary(served),
         model=model_id(scorer),
         size=len(model.terms),
+        parameters=model.origin.parameters,
         inputs=[
             v1.Input(
                 name=item.name,
@@ -77,18 +81,23 @@ def described_model(message: Any) -> Model:
     elasticity = next(_elasticity(path) for path in grove.paths if path.name == point.path)
     origin = Origin(grove.name, grove.family, point.path, elasticity, point.point, {}, {})
     codes = MissingCodes(tuple(message.missing_codes.numbers), tuple(message.missing_codes.spellings))
-    target = Target(grove.target, classes)
-    return Model(target, "identity", tuple(inputs), (), (), 0.0, origin, missing_codes=codes)
+    target = Target(grove.target, classes, **_roles(grove))
+    return Model(target, grove.link, tuple(inputs), (), (), 0.0, origin, missing_codes=codes)
 
 
 def plain_summary(message: Any) -> dict[str, Any]:
     return {
-        **_fields(message, "name", "target", "family", "fingerprint"),
+        **_fields(message, "name", "target", "family", "link", "fingerprint"),
+        **_roles(message),
         "paths": [
             {"name": path.name, "elasticity": _elasticity(path), "points": path.points}
             for path in message.paths
         ],
     }
+
+
+def _roles(grove: Any) -> dict[str, str | None]:
+    return {role: getattr(grove, role) if grove.HasField(role) else None for role in ROLES}
 
 
 def _elasticity(path: Any) -> float | None:
@@ -100,6 +109,7 @@ def plain_description(message: Any) -> dict[str, Any]:
         **plain_summary(message.grove),
         **_fields(message.model, "fingerprint", "path", "point"),
         "size": message.size,
+        "parameters": dict(message.parameters),
         "classes": _level_names(message.classes),
         "missing_codes": message.missing_codes.spellings[:],
         "inputs": [

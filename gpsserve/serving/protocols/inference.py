@@ -78,8 +78,11 @@ class InferenceService:
         for item in model.inputs:
             is_text = isinstance(item, CategoryInput) and not item.levels.numeric
             reply.inputs.add(name=item.name, datatype="BYTES" if is_text else "FP64", shape=[-1])
+        for name in model.columns[len(model.inputs) :]:
+            reply.inputs.add(name=name, datatype="FP64", shape=[-1])
         no_records = Records(
-            np.empty((len(model.numbers), 0)), np.empty((len(model.categories), 0), np.int32)
+            np.empty((len(model.numbers), 0)), np.empty((len(model.categories), 0), np.int32),
+            roles=dict.fromkeys(model.target.offsets, np.empty(0)),
         )
         for name, values in score_columns(model.target, model.score(no_records), None).items():
             reply.outputs.add(name=name, datatype=datatype_of(values), shape=[-1])

@@ -15,7 +15,7 @@ from gpsserve.model.records import Records
 from gpsserve.model.sparse import as_dense, of_records
 from gpsserve.model.terms import Comparison, Hinge, NumberValue
 from gpsserve.model.values import Value, level_number, level_text
-from gpsserve.tables.records import observed_column, read_records, score_records
+from gpsserve.tables.records import read_records, scorable_target, score_records
 from gpsserve.tables.table import Table
 from gpsserve.translate.sparse import indices
 
@@ -89,7 +89,7 @@ def joined(first: Columns, second: Columns) -> Columns:
 def table_columns(table: Table, model: Model, most: int) -> Columns:
     """Read a spread of rows as `score` does, but keep each level as typed. An absent target is missing."""
     target, rows = model.target, spread(table.row_count, most)
-    records = read_records(table, model, observed_column(table, target, [item.name for item in model.inputs]))
+    records = read_records(table, model, scorable_target(table, model))
     score_records(table, model, records)  # which refuses a record that is too large
     numbers = as_dense(of_records(records.numbers, np.array(rows, np.intp)))
     columns: Columns = {
