@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from gpsserve.errors import TranslationError, quoted
 from gpsserve.model.inputs import CategoryInput, Levels, NumberInput
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model
@@ -87,8 +88,8 @@ class Step:
 @dataclass(frozen=True)
 class Plan:
     model: Model
-    inputs: dict[str, Number | Category]  # by column, in the model's order
-    numbers: list[Number]
+    inputs: dict[str, Number | Category]  # by column, in the model's order, and then any other offsets
+    numbers: list[Number]  # those that terms read
     categories: list[Category]
     steps: list[Step]
 
@@ -118,6 +119,16 @@ class Plan:
     @property
     def unfilled(self) -> list[Number | Category]:
         return [self.inputs[item.name] for item in self.model.inputs if item.fill is None]
+
+    @property
+    def may_not_score(self) -> bool:
+        return bool(self.unfilled or self.model.target.offsets)
+
+    @property
+    def observed_columns(self) -> list[str]:
+        """Name what RESIDUAL needs beside the inputs: the target, and then any trials."""
+        target = self.model.target
+        return [target.name, *(c for c in [target.trials] if c is not None and c not in self.inputs)]
 
     def outputs(self, *, residual: bool) -> list[str]:
         names = ["RESPONSE"] + ["RESIDUAL"] * residual
@@ -156,6 +167,14 @@ def lower(model: Model) -> Plan:
     ]
     numbers = [item for item in inputs.values() if isinstance(item, Number)]
     categories = [item for item in inputs.values() if isinstance(item, Category)]
+    for role, column in model.target.roles.items():
+        if any(item.column == column and not item.numeric for item in categories):
+            raise TranslationError(
+                f"{quoted(column)} is both the {role} and a category of text, and code cannot give a column "
+                "two types. Copy it to another column and train again."
+            )
+        if role in model.target.offsets:
+            inputs.setdefault(column, Number(column, None, None, None, False, False, False))
     return Plan(model, inputs, numbers, categories, steps)
 
 

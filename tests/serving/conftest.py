@@ -5,18 +5,23 @@ import pytest
 import gpsserve
 from gpsserve.serving.local import local_server
 from tests.serving.support import Caller, save_random
+from tests.support.random_models import FORMS
 
 SEEDS = range(8)
+FORMED = {f"f{seed}": form for seed, form in enumerate(FORMS)}
 
 
 @pytest.fixture(scope="package")
 def served(tmp_path_factory):
-    """One server of the random groves g0 to g7, of which the odd ones are binary."""
+    """One server of the random groves g0 to g7, of which the odd ones are binary, and of FORMED."""
     folder = tmp_path_factory.mktemp("groves")
     level_names = ("north", "None", "Zürich", "東京", "b2")
     models = {
         f"g{seed}": save_random(folder / f"g{seed}.grv", seed, binary=seed % 2 == 1, level_names=level_names)
         for seed in SEEDS
+    }
+    models |= {
+        name: save_random(folder / f"{name}.grv", seed, form=form) for seed, (name, form) in enumerate(FORMED.items())
     }
     with (
         local_server(folder, "--max-message-mib", 1) as server,
@@ -26,6 +31,6 @@ def served(tmp_path_factory):
         yield SimpleNamespace(folder=folder, models=models, server=server, caller=caller, client=client)
 
 
-@pytest.fixture(params=[f"g{seed}" for seed in SEEDS])
+@pytest.fixture(params=[*(f"g{seed}" for seed in SEEDS), *FORMED])
 def name(request):
     return request.param

@@ -1,6 +1,7 @@
 """Seeded models, groves and records that use every kind of input and factor."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from gpsserve.model.inputs import CategoryInput, Level, Levels, NumberInput, Tar
 from gpsserve.model.missing_codes import NO_CODES, missing_codes
 from gpsserve.model.records import Records
 from gpsserve.model.terms import Comparison, Hinge, LevelIn, NumberValue
+from gpsserve.translate.running import records
 
 PLAIN_NAMES = ("age", "income", "Lot Area", "x4", "region", "grade", "Sale Type", "code")
 PLAIN_LEVELS = ("north", "south", "New York", "b2", "other")
@@ -19,6 +21,22 @@ PLAIN_LEVELS = ("north", "south", "New York", "b2", "other")
 EDGES = (-1.5, -0.25, 0.0, 0.1, 1.0, 2.75)
 # The words try each language's quoting, and "?" is what the client would send for an unseen level.
 CODES = missing_codes(["-999", "99.9", "?", "Don't */ know"])
+# Every link, with and without a scale and each role. A form has a family, a link, parameters and roles.
+FORMS = {
+    "log": ("gamma", "log", {"dispersion": 0.4}, {}),
+    "exposure": ("poisson", "log", {}, {"exposure": "Years at risk"}),
+    "offset, exposure and scale": (
+        "zi-negative-binomial", "log", {"theta": 1.5, "zero_probability": 0.3}, {"offset": "offset", "exposure": "log"},
+    ),
+    "inputs as offsets": ("tweedie", "log", {"dispersion": 2.0}, {"offset": "category", "exposure": "number"}),
+    "identity offset": ("huber", "identity", {"scale": 1.2}, {"offset": "link"}),
+    "binary offset": ("binomial", "logit", {}, {"offset": "prior"}),
+    "logit": ("beta", "logit", {"precision": 9.0}, {}),
+    "trials and scale": (
+        "zi-beta-binomial", "logit", {"overdispersion": 0.1, "zero_probability": 0.2}, {"offset": "prior", "trials": "observed"},
+    ),
+    "input as trials": ("binomial", "logit", {}, {"trials": "number"}),
+}
 
 
 def text_levels(names):
@@ -70,13 +88,13 @@ def _random_factor(rng, item):
 
 
 def random_grove(
-    seed, *, binary=False, names=PLAIN_NAMES, level_names=PLAIN_LEVELS, term_count=20, target="y"
+    seed, *, binary=False, names=PLAIN_NAMES, level_names=PLAIN_LEVELS, term_count=20, target="y", form=None
 ):
     """Make two paths of three points: with no term, with half, and with all, which is optimal.
 
     Two seeds in three have missing codes.
     """
-    rng = np.random.default_rng(seed)
+    rng, binary = np.random.default_rng(seed), binary or form == "binary offset"
     inputs = tuple(_random_input(rng, name, level_names) for name in names)
     drawn = (
         tuple(
@@ -99,7 +117,7 @@ def random_grove(
         errors = {loss_name(kind): np.full(3, 0.25)}
         return Path(name, elasticity, 100, coefficients, {"learn": metrics, "test": metrics}, errors)
 
-    return Grove(
+    grove = Grove(
         target=Target(target, classes),
         metric_kind=kind,
         family="binomial" if binary else "normal",
@@ -115,6 +133,38 @@ def random_grove(
         settings={},
         missing_codes=CODES if seed % 3 else NO_CODES,
     )
+    return in_form(grove, form) if form else grove
+
+
+def in_form(grove, form):
+    """Give a random grove another family, link and roles: one of FORMS.
+
+    A role named "number" or "category" is played by one of the grove's inputs of that kind.
+    """
+    family, link, parameters, roles = FORMS[form]
+    used = grove.inputs_of(grove.terms)
+    inputs = {
+        "number": [item.name for item in used if isinstance(item, NumberInput)],
+        "category": [item.name for item in used if isinstance(item, CategoryInput) and item.levels.numeric],
+    }
+    inputs["category"] += inputs["number"][::-1]
+    roles = {role: next(iter(inputs.get(column, ())), column) for role, column in roles.items()}
+    kind = grove.metric_kind if family in ("normal", "binomial") and "trials" not in roles else "likelihood"
+    kind = "loss" if family in ("tweedie", "huber", "lad") else kind
+
+    def path(path):
+        losses = path.measured["learn"]["mse"]
+        metrics = dict.fromkeys(measured_names(kind), losses)
+        stored = {name: np.array([0.5, 0.75, 1.0]) * value for name, value in parameters.items()}
+        return replace(
+            path,
+            coefficients=replace(path.coefficients, parameters=stored),
+            measured={"learn": metrics, "test": metrics},
+            standard_errors={loss_name(kind): np.full(3, 0.25)},
+        )
+
+    target = replace(grove.target, **roles)
+    return replace(grove, target=target, family=family, link=link, metric_kind=kind, paths=tuple(map(path, grove.paths)))
 
 
 def random_model(seed, **shape):
@@ -143,11 +193,13 @@ def random_columns(model, seed, count=40):
     }
     for item in model.categories:
         columns[item.name] = level_values(item.levels, [77.0] if item.levels.numeric else ["never seen"])
+    for column in model.target.roles.values():
+        columns.setdefault(column, draw([*EDGES, *rng.normal(size=8).tolist(), 12.0, None, *some_codes(True)]))
     classes = model.target.classes
     columns[model.target.name] = (
         level_values(classes, []) if classes else draw([*EDGES, None, *some_codes(True)])
     )
-    return columns
+    return records.made_possible(model, columns)
 
 
 def with_blanks(model, columns):
@@ -165,8 +217,12 @@ def as_records(model, columns):
     observed = columns.get(model.target.name)
     if observed is not None and model.target.classes:
         observed = [code if code >= 0 else None for code in map(model.target.classes.code, observed)]
+    roles = {role: np.array(columns[name], float) for role, name in model.target.roles.items() if name in columns}
+    if observed is not None and "trials" in roles:
+        observed = [None if y is None or not n else y / n for y, n in zip(observed, roles["trials"], strict=True)]
     return Records(
         np.array(numbers, float).reshape(-1, count),
         np.array(levels, np.int32).reshape(-1, count),
         None if observed is None else np.array(observed, float),
+        roles,
     )

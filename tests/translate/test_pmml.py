@@ -7,7 +7,7 @@ from lxml import etree
 
 from gpsserve.translate.running.runner import RunError
 from gpsserve.translate.translate import translate
-from tests.support.random_models import random_model
+from tests.support.random_models import FORMS, random_model
 from tests.translate.models import hostile_model, model_of, number
 
 
@@ -21,7 +21,8 @@ def schema():
 
 @pytest.mark.parametrize("residual", [False, True])
 def test_documents_are_valid(schema, residual):
-    for model in [hostile_model(), model_of([]), *(random_model(n, binary=n % 2 == 1) for n in range(12))]:
+    formed = [random_model(1, form=form) for form in FORMS]
+    for model in [hostile_model(), model_of([]), *formed, *(random_model(n, binary=n % 2 == 1) for n in range(12))]:
         schema.assertValid(etree.fromstring(translate(model, "pmml", residual=residual).encode()))
 
 

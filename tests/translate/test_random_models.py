@@ -3,7 +3,7 @@ import random
 import pytest
 
 from gpsserve.model.terms import Comparison, Hinge, NumberValue
-from tests.support.random_models import random_model
+from tests.support.random_models import FORMS, random_model
 from tests.translate.engines import ENGINES, THOROUGH, assert_agrees, trying_columns
 from tests.translate.models import HOSTILE, HOSTILE_LEVELS, model_of, number
 
@@ -25,3 +25,11 @@ def test_java_fills_a_small_numeric_model_only_after_a_sum_fails(engine, high):
     terms += [(Hinge("link", 1.0, True),), (Comparison("whole", ">", -2.0), NumberValue("link"))]
     model = model_of(inputs, terms)
     assert_agrees(engine("java"), model, trying_columns(model))
+
+
+@pytest.mark.parametrize("name", ENGINES)
+@pytest.mark.parametrize("seed, form", list(enumerate(FORMS)))
+def test_every_link_scale_and_role_scores_as_the_scorer_does(engine, name, seed, form):
+    for each in range(seed, seed + (3 if THOROUGH else 1)):
+        model = random_model(each, form=form, term_count=10)
+        assert_agrees(engine(name), model, trying_columns(model, each))

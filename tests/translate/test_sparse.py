@@ -8,9 +8,9 @@ from gpsserve.errors import GpsserveError, TranslationError
 from gpsserve.model.inputs import NumberInput, Target
 from gpsserve.model.missing_codes import missing_codes
 from gpsserve.model.terms import Hinge, NumberValue
-from gpsserve.translate.running.records import edge_columns, joined, thinned
+from gpsserve.translate.running.records import edge_columns, joined, made_possible, thinned
 from gpsserve.translate.translate import translate
-from tests.support.random_models import random_model, text_levels
+from tests.support.random_models import FORMS, in_form, random_model, text_levels
 from tests.support.sparse_models import optimal, sparse_grove, sparse_matrix
 from tests.translate.engines import DIALECT_ENGINES, THOROUGH, assert_agrees
 from tests.translate.models import model_of, number
@@ -24,6 +24,11 @@ MODELS = {
         optimal(sparse_grove(2, binary=True, used=60)), target=Target("y", text_levels(["ham", "spam"]))
     ),
     "no inputs": replace(optimal(sparse_grove(4, binary=True)), inputs=(), terms=(), coefficients=()),
+    **{
+        form: optimal(in_form(sparse_grove(seed, used=8, binary=form == "binary offset"), form))
+        for seed, form in enumerate(FORMS)
+        if "offset" in FORMS[form][-1] or form == "exposure"
+    },
 }
 
 
@@ -39,7 +44,8 @@ def sparse_engine(engine, monkeypatch):
 def records(model, count=40, share=0.15):
     matrix = sparse_matrix(rows=count, width=len(model.inputs), share=share).toarray()
     values = np.where(np.isnan(matrix), None, matrix).T.tolist()
-    return {model.target.name: [None] * count} | dict(zip(model.number_names, values, strict=True))
+    columns = {model.target.name: [None] * count} | dict.fromkeys(model.target.roles.values(), [2.5] * count)
+    return made_possible(model, columns | dict(zip(model.number_names, values, strict=True)))
 
 
 @pytest.mark.parametrize("name", ENGINES)

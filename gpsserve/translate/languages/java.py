@@ -37,7 +37,7 @@ _TAKEN_CLASSES = re.compile(
 
 def write(plan: Plan, options: Options) -> str:
     check_levels(plan, "Java", _fault)
-    check_columns([*plan.inputs, plan.model.target.name], "Java", _fault)
+    check_columns([*plan.inputs, *plan.observed_columns], "Java", _fault)
     for step in plan.steps:
         if step.weight > _HEAVIEST_TERM:
             raise TranslationError(
@@ -121,7 +121,8 @@ def class_name(plan: Plan, options: Options) -> str:
 
 
 def field_names(plan: Plan) -> dict[str, str]:
-    return Namespace([*_KEYWORDS.split(), *_OWN_VARIABLES]).claim_all(plan.inputs, camel_case)
+    columns = [*plan.inputs, *plan.observed_columns[1:]]
+    return Namespace([*_KEYWORDS.split(), *_OWN_VARIABLES]).claim_all(columns, camel_case)
 
 
 def _package(name: str | None) -> str | None:

@@ -1,9 +1,11 @@
 """A PMML 4.4 document."""
 
+import math
 import re
 from typing import NamedTuple
 
 from gpsserve.errors import OptionError
+from gpsserve.model.links import LARGEST_EXPONENT
 from gpsserve.model.terms import NumberValue
 from gpsserve.translate.names import Namespace
 from gpsserve.translate.notation import number
@@ -23,7 +25,7 @@ class Predictor(NamedTuple):
 
 def output_names(plan: Plan, options: Options) -> dict[str, str]:
     """All fields share one set of names, so an output gives way to a column."""
-    space = Namespace([*plan.inputs, plan.model.target.name])
+    space = Namespace([*plan.inputs, *plan.observed_columns])
     return {
         name: space.claim(f"MODEL_{name}" if name in space else name)
         for name in plan.outputs(residual=options.residual)
@@ -31,18 +33,17 @@ def output_names(plan: Plan, options: Options) -> dict[str, str]:
 
 
 def write(plan: Plan, options: Options) -> str:
-    target = plan.model.target.name
     check_levels(plan, "PMML", _fault)
-    check_columns([*plan.inputs, target], "PMML", _fault)
+    check_columns([*plan.inputs, *plan.observed_columns], "PMML", _fault)
     if options.name and _fault(options.name):
         raise OptionError("--name has a control character, which XML does not allow. Give another.")
     outputs = output_names(plan, options)
-    space = Namespace([*plan.inputs, target, *outputs.values()])
+    space = Namespace([*plan.inputs, *plan.observed_columns, *outputs.values()])
 
     # The mining schema fills a number in, where that is all the preparation it needs.
     plain = {
         item.column for item in plan.numbers if item.fill is not None and not item.flagged and not item.capped
-    }
+    } - set(plan.model.target.roles.values())
     prepared = {
         i.column: i.column if i.column in plain else space.claim(f"prepared({i.column})")
         for i in plan.numbers
@@ -67,6 +68,7 @@ def write(plan: Plan, options: Options) -> str:
         name=options.name or shown(plan.model.origin.grove or "model"),
         outputs=outputs,
         plain=plain,
+        LARGEST_RESPONSE=math.exp(LARGEST_EXPONENT),
         prepared=prepared,
         predictors=[predictor(step) for step in plan.steps],
         new_field=space.claim,

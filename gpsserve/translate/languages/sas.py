@@ -37,7 +37,7 @@ class Names(NamedTuple):
 def names_of(plan: Plan, options: Options) -> Names:
     space = Namespace(_RESERVED.split(), longest=_LONGEST_NAME, case_blind=True)
     # The target counts even where it is not read, since an output of its name would overwrite it.
-    columns = dict.fromkeys([*options.id_columns, *plan.inputs, plan.model.target.name])
+    columns = dict.fromkeys([*options.id_columns, *plan.inputs, *plan.observed_columns])
     variables = space.claim_all(columns, _variable)
     outputs = plan.outputs(residual=options.residual)
     return Names(
@@ -66,7 +66,7 @@ def write(plan: Plan, options: Options) -> str:
         return f"({is_blank(column)} or {is_code(column)})" if plan.coded_numbers else is_blank(column)
 
     notation = Notation(prepared, is_missing, partial(in_list, keyword="in"), number, "max(0, {0})", " and ")
-    read = [*options.id_columns, *plan.inputs, *[plan.model.target.name] * options.residual]
+    read = [*options.id_columns, *plan.inputs, *plan.observed_columns * options.residual]
     return render(
         "sas/step.j2" if options.table else "sas/fragment.j2",
         plan,

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gpsserve.arrays import Bools, Floats
 from gpsserve.model.evaluation import TermEvaluator
+from gpsserve.model.links import LARGEST_EXPONENT
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records, score_columns
 from gpsserve.model.sparse import as_dense
@@ -16,6 +17,8 @@ from gpsserve.translate.running.records import Columns, as_records, record_count
 TOLERANCE = 1e-12
 # Beyond the sum's error, a result may be off by a few roundings of its own: 1e-15 of its size.
 _OWN_ROUNDING = 1e-3
+# The scorer holds a link's result up at about this, and PMML's own links go on down to 0.
+_SMALLEST_RESPONSE = 2 * np.exp(-LARGEST_EXPONENT)
 _BLOCK_VALUES = 1 << 22
 
 # What generated code gave, by score column. None and NaN are both missing.
@@ -47,8 +50,12 @@ class Expected:
         }
         size = _sum_of_sizes(model, records) + np.finfo(float).tiny
         response = scores.response
-        slope = response * (1 - response) if model.link == "logit" else 1.0
-        self.scales = {"LINK": size, "RESPONSE": size * slope + _OWN_ROUNDING * abs(response)}
+        slopes = {"identity": 1.0, "logit": response * (1 - np.minimum(response / (model.scale or 1), 1)), "log": response}
+        with np.errstate(over="ignore"):
+            carried = np.minimum(size * slopes[model.link], np.finfo(float).max / 2)
+        self.scales = {"LINK": size, "RESPONSE": carried + _OWN_ROUNDING * abs(response)}
+        if model.link != "identity":
+            self.scales["RESPONSE"] += (response > 0) * _SMALLEST_RESPONSE / TOLERANCE
         if scores.residual is not None:
             self.scales["RESIDUAL"] = self.scales["RESPONSE"] + _OWN_ROUNDING * abs(scores.residual)
         # Either class is right where the sum's rounding decides between them.
@@ -87,4 +94,5 @@ def _sum_of_sizes(model: Model, records: Records) -> Floats:
         sizes @ abs(evaluator.evaluate(numbers[:, start : start + block], levels[:, start : start + block]))
         for start in range(0, numbers.shape[1], block)
     ]
-    return abs(model.constant) + np.concatenate(sums)
+    offset, exposure = records.roles.get("offset", 0.0), records.roles.get("exposure", 1.0)
+    return abs(model.constant) + np.concatenate(sums) + abs(offset) + abs(np.log(exposure + (exposure == 0)))

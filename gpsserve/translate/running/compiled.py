@@ -29,7 +29,8 @@ class CRunner(Runner):
 
     def run(self, model: Model, code: str, columns: Columns) -> Outputs:
         plan = lower(model)
-        given = _lines(plan, columns, self.sparse)
+        beside = {role: column for role, column in model.target.roles.items() if self.sparse or role == "trials"}
+        given = _lines(plan, columns, self.sparse, [model.target.name, *beside.values()])
         host = render(
             "c/host.j2",
             plan,
@@ -37,6 +38,7 @@ class CRunner(Runner):
             members=c.member_names(plan, Options()),
             count=record_count(columns),
             sparse=self.sparse,
+            beside=beside,
             words=given.count(" ") + 1,
         )
         with TemporaryDirectory() as name:
@@ -71,9 +73,10 @@ class JavaRunner(Runner):
         plan = lower(model)
         name = java.class_name(plan, Options())
         fields = java.field_names(plan) | {model.target.name: "observed"}
-        names = " ".join(f"{_token(column)} {field}" for column, field in fields.items())
+        last = [model.target.name, *model.target.roles.values()] if self.sparse else plan.observed_columns
+        names = " ".join(f"{_token(column)} {fields[column]}" for column in [*plan.inputs, *plan.observed_columns])
         host = "java/sparse_host.j2" if self.sparse else "java/host.j2"
-        given = ("" if self.sparse else f"{names}\n") + _lines(plan, columns, self.sparse)
+        given = ("" if self.sparse else f"{names}\n") + _lines(plan, columns, self.sparse, last)
         with TemporaryDirectory() as temporary:
             folder = Path(temporary)
             (folder / f"{name}.java").write_text(code, encoding="utf-8")
@@ -83,13 +86,13 @@ class JavaRunner(Runner):
         return _outputs(plan, printed)
 
 
-def _lines(plan: Plan, columns: Columns, sparse: bool) -> str:
-    """Write a line a record: the inputs, or the count and the pairs of its stored values, then the target."""
+def _lines(plan: Plan, columns: Columns, sparse: bool, last: Sequence[str]) -> str:
+    """Write a line a record: the inputs, or the count and the pairs of its stored values, then the `last` columns."""
     text = text_columns(plan.model)
     absent = [None] * record_count(columns)
     tokens = [
         [_token(value, "-" if name in text else "NaN") for value in columns.get(name, absent)]
-        for name in [*([] if sparse else plan.inputs), plan.model.target.name]
+        for name in [*([] if sparse else plan.inputs), *last]
     ]
     if sparse:
         pairs = [

@@ -5,6 +5,7 @@ import math
 import random
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import TypeGuard
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from gpsserve.model.inputs import MISSING, UNSEEN, CategoryInput, Levels, Number
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records
+from gpsserve.model.roles import NEVER_NEGATIVE, shares
 from gpsserve.model.sparse import as_dense, of_records
 from gpsserve.model.terms import Comparison, Hinge, NumberValue
 from gpsserve.model.values import Value, level_number, level_text
@@ -26,6 +28,7 @@ _FEWEST_MIXED = 32
 _UNUSED_INDEX = 2**31 - 1
 _MOST_LONE_MISSING = 50
 _FAR = 1e6  # far enough to saturate a link
+_ROLE_VALUES = {"offset": (0.5, 0.0, -3.25, 40.0), "exposure": (1.0, 0.0, 0.25, 1e-9, 365.0), "trials": (30.0, 0.0, 1.0, 7.0)}
 
 
 def text_columns(model: Model) -> set[str]:
@@ -53,11 +56,29 @@ def as_records(model: Model, columns: Columns) -> Records:
     observed = columns.get(model.target.name)
     if observed is not None and model.target.classes:
         observed = [code if code >= 0 else None for code in map(model.target.classes.code, observed)]
-    return Records(
-        numbers.reshape(-1, count),
-        levels.reshape(-1, count),
-        None if observed is None else np.array(observed, float),
-    )
+    outcomes = None if observed is None else np.array(observed, float)
+    needed = model.target.offsets if outcomes is None else model.target.roles
+    roles = {role: np.array(columns[column], float) for role, column in needed.items()}
+    if outcomes is not None and "trials" in roles:
+        outcomes = shares(outcomes, roles["trials"])
+    return Records(numbers.reshape(-1, count), levels.reshape(-1, count), outcomes, roles)
+
+
+def made_possible(model: Model, columns: Columns) -> Columns:
+    """Mend made-up records that the scorer would refuse: drop minus signs, and hold successes to the trials."""
+    target, codes, mended = model.target, model.missing_codes.numbers, dict(columns)
+
+    def is_number(value: Value) -> TypeGuard[float]:
+        return isinstance(value, float) and value not in codes
+
+    for column in (column for role, column in target.roles.items() if role in NEVER_NEGATIVE):
+        mended[column] = [abs(value) if is_number(value) else value for value in columns[column]]
+    if target.trials is not None:
+        mended[target.name] = [
+            min(abs(value), trials if is_number(trials) else math.inf) if is_number(value) else value
+            for value, trials in zip(columns[target.name], mended[target.trials], strict=True)
+        ]
+    return mended
 
 
 def stored_values(model: Model, columns: Columns) -> list[list[tuple[int, Value]]]:
@@ -100,7 +121,11 @@ def table_columns(table: Table, model: Model, most: int) -> Columns:
         labels = table.number_labels(position) if item.levels.numeric else table.labels(position)
         typed = [_typed(value, item.levels, model.missing_codes) for value in labels.values]
         columns[item.name] = [typed[code] for code in labels.codes[rows].tolist()]
-    observed = [math.nan] * len(rows) if records.observed is None else records.observed[rows].tolist()
+    absent = np.full(table.row_count, np.nan)
+    for role, column in target.roles.items():
+        columns.setdefault(column, _with_none(records.roles.get(role, absent)[rows].tolist()))
+    outcomes = absent if records.observed is None else records.observed * records.roles.get("trials", 1.0)
+    observed = outcomes[rows].tolist()
     columns[target.name] = [
         target.classes.items[int(value)].matches[0] if target.classes and value is not None else value
         for value in _with_none(observed)
@@ -142,6 +167,8 @@ def edge_columns(model: Model, gap: float = 0.0) -> Columns:
         else _level_edges(item, codes)
         for item in model.inputs
     }
+    for role, column in model.target.roles.items():
+        choices[column] = [*choices.get(column, ()), *_ROLE_VALUES[role], None, *codes.numbers]
     classes = model.target.classes
     choices[model.target.name] = [*(_spellings(classes) if classes else [-1.5, 0.0, 20.25]), None]
     choices[model.target.name] += codes.matches(model.target.name not in text_names)
@@ -164,6 +191,7 @@ def edge_columns(model: Model, gap: float = 0.0) -> Columns:
         {item.name: 0.0 for item in model.numbers},
         {item.name: _FAR for item in model.numbers},
         {item.name: -_FAR for item in model.numbers},
+        *({column: value} for column in model.target.roles.values() for value in (0.0, None, _FAR, -_FAR)),
         *({name: None} for name in unfilled[:_MOST_LONE_MISSING]),
         *(
             {name: code}
@@ -173,7 +201,7 @@ def edge_columns(model: Model, gap: float = 0.0) -> Columns:
     ]
     for name, values in columns.items():
         values += [record.get(name, choices[name][0]) for record in records]
-    return columns
+    return made_possible(model, columns)
 
 
 def _number_edges(item: NumberInput, edges: list[float], codes: MissingCodes, gap: float) -> list[Value]:
