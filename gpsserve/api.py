@@ -116,8 +116,8 @@ class Grove:
 class Model:
     """One point of a grove, ready to score and to translate.
 
-    Where a method reads a file, `encoding`, `decimal` and `sheet` describe it. Where it reads records, `offset`,
-    `exposure` and `trials` replace the model's own columns: each is a name, a vector or one number.
+    Where a method reads a file, `encoding`, `decimal` and `sheet` describe it. `offset`, `exposure` and
+    `trials` stand in for the model's own columns: each is a name, a vector or one number.
     """
 
     def __init__(
@@ -141,7 +141,11 @@ class Model:
         self.inputs = [item.name for item in model.inputs]
         self.family, self.link = model.origin.family, model.link
         self.parameters = model.origin.parameters
-        self.offset, self.exposure, self.trials = model.target.offset, model.target.exposure, model.target.trials
+        self.offset, self.exposure, self.trials = (
+            model.target.offset,
+            model.target.exposure,
+            model.target.trials,
+        )
 
     @property
     def constant(self) -> float:

@@ -21,6 +21,7 @@ from gpsserve.metrics.catalog import METRICS
 from gpsserve.model.names import from_list
 from gpsserve.model.reasons import checked_explain
 from gpsserve.report.layout import counted, figure
+from gpsserve.report.points import describe_family
 
 if TYPE_CHECKING:
     from gpsserve.model.model import Model
@@ -166,6 +167,7 @@ def _summary(model: "Model", tally: "Tally", weight: str | None) -> Iterator[str
     yield (
         f"Scored {counted(tally.records, 'record')} with point {origin.point} of the "
         f"{printable(origin.path)} path ({counted(len(model.terms), 'coefficient')})."
+        + describe_family(model)
         + (f" RESPONSE is the probability of {quoted(event)}." if event is not None else "")
     )
     notes = [
@@ -174,7 +176,8 @@ def _summary(model: "Model", tally: "Tally", weight: str | None) -> Iterator[str
         *_note(tally.unseen, "Scored {} in {} as the most frequent level: see UNSEEN.", "unseen level"),
     ]
     if tally.unscored:
-        notes.append(f"Left RESPONSE empty in {counted(tally.unscored, 'record')} with a missing input.")
+        lacking = " or ".join(["input", *model.target.offsets])
+        notes.append(f"Left RESPONSE empty in {counted(tally.unscored, 'record')} with a missing {lacking}.")
     if tally.passed_over:
         notes.append(f"Left out {counted(tally.passed_over, 'record')} by --where.")
     if tally.empty_rows:

@@ -24,5 +24,9 @@ def faults(roles: Mapping[str, Floats], observed: Floats | None) -> Iterator[tup
                 yield role, record, f"but {NEVER_NEGATIVE[role]} cannot be negative"
     if observed is not None and (trials := roles.get("trials")) is not None:
         for record in np.flatnonzero((observed < 0) | (observed > trials)).tolist():
-            most = "the trials" if np.isnan(trials[record]) else f"the {spell_number(trials.item(record))} trials"
+            most = (
+                "the trials"
+                if np.isnan(trials[record])
+                else f"the {spell_number(trials.item(record))} trials"
+            )
             yield None, record, f"but successes must be from 0 to {most}"

@@ -7,10 +7,17 @@ import numpy as np
 from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.selection import Selector, criterion, select
 from gpsserve.metrics.catalog import METRICS, metric_names
-from gpsserve.report.families import DISPLAYS
+from gpsserve.report.factors import factor_rows
+from gpsserve.report.families import display_of
 from gpsserve.report.layout import capitalized, figure
 from gpsserve.report.markup import Grid, render
-from gpsserve.report.points import describe_criterion, describe_point, path_bests, point_rows
+from gpsserve.report.points import (
+    describe_criterion,
+    describe_parameters,
+    describe_point,
+    path_bests,
+    point_rows,
+)
 from gpsserve.report.summary import coefficient_rows, describe_rows
 
 if TYPE_CHECKING:
@@ -35,15 +42,23 @@ def point_as_html(point: Point) -> str:
     (headings, *rows), notes = coefficient_rows(point, _MOST_TERMS, "model.coefficients holds")
     metrics = [
         [capitalized(METRICS[name].label), *(figure(point.metric(sample, name)) for sample in grove.samples)]
-        for name in DISPLAYS[grove.family].headline
+        for name in display_of(grove).headline
     ]
     grids = [Grid(headings, rows), Grid(["Metric", *map(str.title, grove.samples)], metrics)]
-    return _rendered(grove, describe_point(point), grids, notes)
+    facts = [describe_point(point), *(f"{role} {column}" for role, column in grove.target.roles.items())]
+    facts += [describe_parameters(point.parameters)] if point.path.coefficients.parameters else []
+    return _rendered(grove, "; ".join(facts), grids, notes)
 
 
 def _rendered(grove: Grove, detail: str, grids: list[Grid], notes: list[str]) -> str:
-    kind = DISPLAYS[grove.family].kind
+    kind = display_of(grove).kind
     return render("notebook.j2", kind=kind, target=grove.target, detail=detail, grids=grids, notes=notes)
+
+
+def factors_frame(point: Point) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(factor_rows(point)).astype({"relativity": float})
 
 
 def points_frame(grove: Grove) -> "pd.DataFrame":

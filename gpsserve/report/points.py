@@ -4,10 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gpsserve.errors import quoted
 from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.paths import MLE
 from gpsserve.grove.selection import Criterion, Selector, criterion, select
 from gpsserve.metrics.catalog import METRICS, loss_name
+from gpsserve.model.model import Model
 from gpsserve.model.names import made_distinct
 from gpsserve.model.terms import term_name
 from gpsserve.report.layout import aligned, counted, figure
@@ -22,6 +24,23 @@ def describe_point(point: Point) -> str:
     if path.elasticity is None:
         return f"{path.name} of the paths' best points, {size}"
     return f"{path.name} path (elasticity {path.elasticity:g}), point {point.number}, {size}"
+
+
+def describe_parameters(parameters: Mapping[str, float]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {figure(value)}" for name, value in parameters.items())
+
+
+def describe_family(model: Model) -> str:
+    """Give a sentence that follows another, or nothing for a plain linear or logistic model."""
+    origin, roles = model.origin, model.target.roles
+    if not roles and (origin.family == "normal" or model.target.classes):
+        return ""
+    facts = [
+        f"{origin.family} family",
+        f"{model.link} link",
+        *(f"{role} {quoted(name)}" for role, name in roles.items()),
+    ]
+    return f" It has the {', '.join([*facts, describe_parameters(origin.parameters)]).removesuffix(', ')}."
 
 
 def describe_criterion(rule: Criterion) -> str:
@@ -39,7 +58,10 @@ def metric_heading(sample: str, metric: str) -> str:
 
 def _shown_metrics(grove: Grove, rule: Criterion) -> list[tuple[str, str]]:
     losses = [(sample, loss_name(grove.metric_kind)) for sample in grove.samples]
-    fit = ("test" if "test" in grove.samples else "learn", "roc" if grove.binary else "r2")
+    fit = (
+        "test" if "test" in grove.samples else "learn",
+        {"binary": "roc", "squared": "r2"}.get(grove.metric_kind, "mean_deviance"),
+    )
     return list(dict.fromkeys([*losses, fit, (rule.sample, rule.metric)]))
 
 
@@ -110,6 +132,8 @@ def point_as_json(point: Point) -> dict[str, Any]:
     found: dict[str, Any] = {
         "target": model.target.name,
         "family": origin.family,
+        "link": model.link,
+        **model.target.roles,
         **({} if model.target.event is None else {"event": model.target.event}),
         "path": origin.path,
         "elasticity": origin.elasticity,

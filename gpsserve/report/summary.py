@@ -12,6 +12,7 @@ from gpsserve.report.points import (
     CONSTANT,
     bootstrap_bounds,
     describe_criterion,
+    describe_parameters,
     describe_point,
     entry_order,
     tabulate_points,
@@ -31,11 +32,13 @@ def summarize_training(grove: Grove, most_terms: int = 25) -> str:
         and not grove.options["steps"]
     ):
         paths += f"\n  Still improving after {MOST_AUTO_STEPS:,} steps: raise --steps or --learn-rate."
+    own = f"; {describe_parameters(optimal.parameters)}" if optimal.path.coefficients.parameters else ""
     return "\n\n".join(
         [
             _describe_run(grove),
             f"Best point of each path, by {describe_criterion(rule)}\n{paths}",
-            f"Optimal model (*): {describe_point(optimal)}\n{_tabulate_coefficients(optimal, most_terms)}",
+            f"Optimal model (*): {describe_point(optimal)}{own}\n"
+            + _tabulate_coefficients(optimal, most_terms),
         ]
     )
 
@@ -51,6 +54,8 @@ def point_facts(point: Point, selector: Selector) -> list[tuple[str, str]]:
     if selector.point is None and len(point.path.numbers) > 1:
         within = ", the earliest within one standard error of the best" if selector.one_se else ""
         lines.append(("Chosen by", describe_criterion(criterion(grove, selector)) + within))
+    if point.parameters:
+        lines.append(("Parameters", describe_parameters(point.parameters)))
     if grove.binary and grove.cutoff != Grove.cutoff:
         lines.append(("Cutoff", f"{grove.cutoff:g}"))
     return [*lines, ("Fingerprint", point.model().fingerprint)]
@@ -62,9 +67,11 @@ def _describe_run(grove: Grove, *more: tuple[str, str]) -> str:
 
 def run_facts(grove: Grove) -> list[tuple[str, str]]:
     preparation, event = grove.preparation, grove.target.event
-    target = f"{grove.target.name} ({grove.family} family)"
+    link = "" if grove.metric_kind in ("squared", "binary") else f", {grove.link} link"
+    target = f"{grove.target.name} ({grove.family} family{link})"
     lines = [
         ("Target", target if event is None else f"{target}; the event is {quoted(event)}"),
+        *((role.title(), column) for role, column in grove.target.roles.items()),
         ("Rows", describe_rows(grove)),
         ("Predictors", f"{len(preparation.predictors) - len(preparation.left_out):,}"),
     ]

@@ -14,6 +14,7 @@ from gpsserve.grove.selection import Selector, criterion, matching_paths, select
 from gpsserve.grove.subsets import fold_points
 from gpsserve.metrics.catalog import METRICS, loss_name, ranking_names
 from gpsserve.model.names import as_list
+from gpsserve.report.factors import factor_rows, tabulate_factors
 from gpsserve.report.layout import aligned, figure
 from gpsserve.report.points import (
     defined,
@@ -142,6 +143,11 @@ def _inputs(grove: Grove, selector: Selector, as_json: bool) -> Any:
     return names if as_json else "\n".join(printable(as_list([name])) for name in names)
 
 
+def _factors(grove: Grove, selector: Selector, as_json: bool) -> Any:
+    point = select(grove, selector)
+    return [row._asdict() for row in factor_rows(point)] if as_json else tabulate_factors(point)
+
+
 def _read_and_used(grove: Grove) -> tuple[int, int]:
     used = sum(rows for sample, rows in grove.rows.items() if not (sample == "test" and grove.fold_rows))
     return used + sum(grove.preparation.dropped_rows.values()), used
@@ -201,6 +207,7 @@ TABLES: dict[str, Table] = {
     "metrics": _metrics,
     "folds": _folds,
     "inputs": _inputs,
+    "factors": _factors,
     "deletions": _deletions,
     "residuals": _residuals,
     "command": _command,

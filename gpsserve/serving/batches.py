@@ -67,8 +67,14 @@ def _sparse_batches(model: Model, numbers: SparseNumbers, spellings: list[dict[i
     """At worst, each value brings its name and each record its texts."""
     value = 14 + max((len(item.name.encode()) for item in model.numbers), default=0)
     offsets = model.target.offsets.values()
-    record = 3 + 8 * len(offsets) + sum(7 + max(len(text.encode()) for text in texts.values()) for texts in spellings)
-    room = _BATCH_BYTES - sum(len(name.encode()) + 16 for name in [*offsets, *(item.name for item in model.categories)])
+    record = (
+        3
+        + 8 * len(offsets)
+        + sum(7 + max(len(text.encode()) for text in texts.values()) for texts in spellings)
+    )
+    room = _BATCH_BYTES - sum(
+        len(name.encode()) + 16 for name in [*offsets, *(item.name for item in model.categories)]
+    )
     return numbers.blocks(math.ceil(record / value), room // value)
 
 

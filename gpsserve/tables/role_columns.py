@@ -12,7 +12,9 @@ from gpsserve.model.inputs import Target
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records
 from gpsserve.model.roles import ROLES, faults, shares
+from gpsserve.model.values import spell_number
 from gpsserve.tables.coded import without_codes
+from gpsserve.tables.sources import aligned_vector
 from gpsserve.tables.table import Table
 
 # By role: another column's name, a vector, or one number for every record.
@@ -45,7 +47,7 @@ def with_roles(records: Records, table: Table, model: Model, observed: Place | N
         place, values = (observed, records.observed) if role is None else (places[role], roles[role])
         assert place is not None and values is not None
         advice = f"{reason}. Correct it, or leave it empty if it is missing."
-        raise place.table.fault(place.position, row, values.item(row), advice)
+        raise place.table.fault(place.position, row, spell_number(values.item(row)), advice)
     if records.observed is not None and "trials" in roles:
         records = records._replace(observed=shares(records.observed, roles["trials"]))
     return records._replace(roles=roles)
@@ -59,12 +61,5 @@ def _place(table: Table, role: str, source: Any) -> Place:
                 f"{table.source}. Add it, or in Python give {role}= a vector or another column's name."
             )
         return Place(table, position)
-    from gpsserve.tables.sources import vector_table
-
-    vector = vector_table(np.full(table.row_count, source) if isinstance(source, Real) else source, role)
-    if vector.row_count != table.row_count:
-        raise DataError(
-            f"{role}= has {vector.row_count:,} values, and {table.source} has {table.row_count:,} rows. "
-            "Give one for each row."
-        )
-    return Place(vector, 0)
+    values = np.full(table.row_count, source) if isinstance(source, Real) else source
+    return Place(aligned_vector(values, role, table), 0)

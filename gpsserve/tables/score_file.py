@@ -16,6 +16,7 @@ from gpsserve.tables import arrow
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
 from gpsserve.tables.records import observed_column, read_records, scorable_target, score_records
+from gpsserve.tables.role_columns import Given
 from gpsserve.tables.table import FileTable, Table
 from gpsserve.tables.tally import Tally
 from gpsserve.tables.writing.output import Writer
@@ -38,7 +39,9 @@ def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, requ
             target = _observed(block, model, request)
             kept = _kept_positions(block, request.keep, None if model.target.trials else target)
             if target is None and observed_column(block, model.target, model.columns):
-                tally.notes.append(f"Without the trials, {quoted(model.target.trials)}, there is no RESIDUAL.")
+                tally.notes.append(
+                    f"Without the trials, {quoted(model.target.trials)}, there is no RESIDUAL."
+                )
         tally.notes += [note for note in block.notes if note not in tally.notes]
         blanked = without_codes(block, model.missing_codes) if request.where else block
         rows = np.flatnonzero(matching_rows(blanked, request.where, keep_case=keep_case))
@@ -67,8 +70,8 @@ def _output_columns(
     }
 
 
-def _observed(table: Table, model: Model, request: Request) -> str | None:
-    target = request.target or scorable_target(table, model)
+def _observed(table: Table, model: Model, request: Request, given: Given | None = None) -> str | None:
+    target = request.target or scorable_target(table, model, given)
     if request.weight is not None and target is None:
         if target := observed_column(table, model.target, model.columns):
             return target  # reading it will ask for the trials

@@ -15,7 +15,9 @@ from gpsserve.tables.role_columns import Given
 from gpsserve.tables.table import Table
 
 
-def score_table(table: Table, model: Model, *, target: str | None = None, explain: int = 0, given: Given | None = None) -> pd.DataFrame:
+def score_table(
+    table: Table, model: Model, *, target: str | None = None, explain: int = 0, given: Given | None = None
+) -> pd.DataFrame:
     """`target` names the observed column where it is not named as in training."""
     column = target or scorable_target(table, model, given)
     records = read_records(table, model, column, given)

@@ -73,6 +73,22 @@ def vector_table(values: Any, default_name: str) -> Table:
     return _array_table(column.astype(str) if column.dtype == bool else column, [default_name], "the vector")
 
 
+def aligned_vector(values: Any, name: str, table: Table) -> Table:
+    """Make a table of a vector that has a value for each of `table`'s rows."""
+    vector = vector_table(values, name)
+    if vector.row_count != table.row_count:
+        raise DataError(
+            f"The {name} has {vector.row_count:,} values, and {table.source} has {table.row_count:,} rows. "
+            "Give one for each row."
+        )
+    ours, theirs = table.index, vector.index
+    if ours is not None and hasattr(values, "iloc") and not ours.equals(theirs) and set(ours) == set(theirs):
+        raise DataError(
+            f"The {name} has the index of {table.source} in another order. Match them with .loc[frame.index]."
+        )
+    return vector
+
+
 def _is_arrow(data: Any) -> bool:
     """Polars, pyarrow and others hand over their columns through this interface."""
     return hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")

@@ -43,6 +43,7 @@ function showCoefficients(point, inFull) {
 function showFigures(point) {
   byId("title").textContent = point.title[0].toUpperCase() + point.title.slice(1);
   byId("size").textContent = point.size.toLocaleString("en");
+  byId("parameters").textContent = point.parameters && `Parameters: ${point.parameters}.`;
   byId("fingerprint").textContent = point.fingerprint ? `Fingerprint ${point.fingerprint}.` : "";
   all("[data-headline]").forEach((element) => (element.textContent = point.headline[element.dataset.headline]));
   all("#metrics td").forEach((cell, place) => (cell.textContent = point.metrics[place]));

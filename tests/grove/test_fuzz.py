@@ -20,12 +20,11 @@ import pytest
 from gpsserve.errors import GpsserveError, GroveError
 from gpsserve.grove.file import pack, unpack
 from gpsserve.grove.selection import Selector, select
-from gpsserve.model.inputs import Target
 from tests.grove.test_file import slots
 from tests.support.caps import cap_memory, needs_caps
 from tests.support.command import run_command
 from tests.support.needs import ROOT
-from tests.support.random_models import as_records, random_columns, random_grove
+from tests.support.random_models import FORMS, as_records, random_columns, random_grove
 
 SPARE_BYTES = 300 << 20
 STRANGERS = [
@@ -89,7 +88,7 @@ def use(content, rng, folder):
         model = select(grove, Selector(**rng.choice([{}, {"size": 2}, {"one_se": True}]))).model()
     except GpsserveError:
         return "forged, refused"
-    apart = replace(model, target=Target("named like no input"))
+    apart = replace(model, target=replace(model.target, name="named like no input"))
     model.score(as_records(apart, random_columns(apart, 0, 3)))
     path = Path(folder, "m.grv")
     path.write_bytes(content)
@@ -98,6 +97,7 @@ def use(content, rng, folder):
             ["show"],
             ["show", "--json"],
             ["show", "--table", "points"],
+            ["show", "--table", "factors"],
             ["select", "-o", Path(folder, "one.grv")],
         ]
     )
@@ -107,6 +107,7 @@ def use(content, rng, folder):
 
 def fuzz(seed, cases):
     contents = [pack(random_grove(number, binary=number % 2 == 0, term_count=6)) for number in range(4)]
+    contents += [pack(random_grove(1, form=form, term_count=6)) for form in list(FORMS)[2::5]]
     outcomes = Counter()
     with tempfile.TemporaryDirectory() as folder:
         use(contents[0], random.Random(0), folder)  # loads the libraries, which the cap is not for

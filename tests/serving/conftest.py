@@ -8,7 +8,7 @@ from tests.serving.support import Caller, save_random
 from tests.support.random_models import FORMS
 
 SEEDS = range(8)
-FORMED = {f"f{seed}": form for seed, form in enumerate(FORMS)}
+FORMED = {f"h{seed}": form for seed, form in enumerate(FORMS)}
 
 
 @pytest.fixture(scope="package")
@@ -21,7 +21,8 @@ def served(tmp_path_factory):
         for seed in SEEDS
     }
     models |= {
-        name: save_random(folder / f"{name}.grv", seed, form=form) for seed, (name, form) in enumerate(FORMED.items())
+        name: save_random(folder / f"{name}.grv", seed, form=form)
+        for seed, (name, form) in enumerate(FORMED.items())
     }
     with (
         local_server(folder, "--max-message-mib", 1) as server,

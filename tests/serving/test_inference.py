@@ -100,8 +100,8 @@ def test_every_numeric_datatype(served, client, dtype):
 
 def test_none_and_nan_are_missing_unless_they_are_levels(served, client, name):
     model = served.models[name]
-    sent = {item.name: np.array([None, np.nan], object) for item in model.inputs}
-    meant = {item.name: [None, None] for item in model.inputs}
+    sent = {column: np.array([None, np.nan], object) for column in model.columns}
+    meant = {column: [None, None] for column in model.columns}
     meant |= {item.name: ["None", None] for item in model.categories if item.levels.code("None") >= 0}
     result = client.infer(name, tensors(sent))
     assert same_bits(result.as_numpy("RESPONSE"), expected_response(model, meant))

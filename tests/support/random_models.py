@@ -26,14 +26,25 @@ FORMS = {
     "log": ("gamma", "log", {"dispersion": 0.4}, {}),
     "exposure": ("poisson", "log", {}, {"exposure": "Years at risk"}),
     "offset, exposure and scale": (
-        "zi-negative-binomial", "log", {"theta": 1.5, "zero_probability": 0.3}, {"offset": "offset", "exposure": "log"},
+        "zi-negative-binomial",
+        "log",
+        {"theta": 1.5, "zero_probability": 0.3},
+        {"offset": "offset", "exposure": "log"},
     ),
-    "inputs as offsets": ("tweedie", "log", {"dispersion": 2.0}, {"offset": "category", "exposure": "number"}),
+    "inputs as offsets": (
+        "tweedie",
+        "log",
+        {"dispersion": 2.0},
+        {"offset": "category", "exposure": "number"},
+    ),
     "identity offset": ("huber", "identity", {"scale": 1.2}, {"offset": "link"}),
     "binary offset": ("binomial", "logit", {}, {"offset": "prior"}),
     "logit": ("beta", "logit", {"precision": 9.0}, {}),
     "trials and scale": (
-        "zi-beta-binomial", "logit", {"overdispersion": 0.1, "zero_probability": 0.2}, {"offset": "prior", "trials": "observed"},
+        "zi-beta-binomial",
+        "logit",
+        {"overdispersion": 0.1, "zero_probability": 0.2},
+        {"offset": "prior", "trials": "observed"},
     ),
     "input as trials": ("binomial", "logit", {}, {"trials": "number"}),
 }
@@ -164,7 +175,9 @@ def in_form(grove, form):
         )
 
     target = replace(grove.target, **roles)
-    return replace(grove, target=target, family=family, link=link, metric_kind=kind, paths=tuple(map(path, grove.paths)))
+    return replace(
+        grove, target=target, family=family, link=link, metric_kind=kind, paths=tuple(map(path, grove.paths))
+    )
 
 
 def random_model(seed, **shape):
@@ -194,7 +207,9 @@ def random_columns(model, seed, count=40):
     for item in model.categories:
         columns[item.name] = level_values(item.levels, [77.0] if item.levels.numeric else ["never seen"])
     for column in model.target.roles.values():
-        columns.setdefault(column, draw([*EDGES, *rng.normal(size=8).tolist(), 12.0, None, *some_codes(True)]))
+        columns.setdefault(
+            column, draw([*EDGES, *rng.normal(size=8).tolist(), 12.0, None, *some_codes(True)])
+        )
     classes = model.target.classes
     columns[model.target.name] = (
         level_values(classes, []) if classes else draw([*EDGES, None, *some_codes(True)])
@@ -217,9 +232,13 @@ def as_records(model, columns):
     observed = columns.get(model.target.name)
     if observed is not None and model.target.classes:
         observed = [code if code >= 0 else None for code in map(model.target.classes.code, observed)]
-    roles = {role: np.array(columns[name], float) for role, name in model.target.roles.items() if name in columns}
+    roles = {
+        role: np.array(columns[name], float) for role, name in model.target.roles.items() if name in columns
+    }
     if observed is not None and "trials" in roles:
-        observed = [None if y is None or not n else y / n for y, n in zip(observed, roles["trials"], strict=True)]
+        observed = [
+            None if y is None or not n else y / n for y, n in zip(observed, roles["trials"], strict=True)
+        ]
     return Records(
         np.array(numbers, float).reshape(-1, count),
         np.array(levels, np.int32).reshape(-1, count),

@@ -22,7 +22,12 @@ def schema():
 @pytest.mark.parametrize("residual", [False, True])
 def test_documents_are_valid(schema, residual):
     formed = [random_model(1, form=form) for form in FORMS]
-    for model in [hostile_model(), model_of([]), *formed, *(random_model(n, binary=n % 2 == 1) for n in range(12))]:
+    for model in [
+        hostile_model(),
+        model_of([]),
+        *formed,
+        *(random_model(n, binary=n % 2 == 1) for n in range(12)),
+    ]:
         schema.assertValid(etree.fromstring(translate(model, "pmml", residual=residual).encode()))
 
 

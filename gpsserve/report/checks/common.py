@@ -45,7 +45,7 @@ def by_input(scored: Scored, is_share: bool) -> list[Panel]:
         else:
             grouped = groups.by_level(item, values, scored.weights)
         means = groups.means(grouped, scored.response, scored.observed, scored.weights, is_share=is_share)
-        drawn = records.actual_against_expected(grouped, means, is_share)
+        drawn = records.actual_against_expected(grouped, means, is_share, scored.unit)
         panels.append(Panel(f"input:{item.name}", item.name, figure=drawn))
     return panels
 

@@ -17,10 +17,7 @@ _WHISKERS_AND_QUARTILES = [0.025, 0.25, 0.5, 0.75, 0.975]
 
 def numeric_checks(scored: Scored) -> tuple[dict[str, float], list[Panel]]:
     residuals, weights, name = scored.residuals, scored.weights, scored.model.target.name
-    drawn = _drawn_rows(residuals)
-    sampled = ""
-    if len(drawn) < len(residuals):
-        sampled = f" Dots are {MOST_DOTS:,} records at random, and the largest residuals."
+    drawn, sampled = drawn_rows(residuals)
     ids, predicted = scored.case_ids[drawn], scored.response[drawn]
     tenths = groups.by_value(scored.response, weights)
     trend = groups.means(tenths, scored.response, residuals, weights, is_share=False)
@@ -63,11 +60,13 @@ def numeric_checks(scored: Scored) -> tuple[dict[str, float], list[Panel]]:
     return {}, panels
 
 
-def _drawn_rows(residuals: Floats) -> Ints:
+def drawn_rows(residuals: Floats) -> tuple[Ints, str]:
+    """Give the records to draw as dots, and a sentence to add if they are not all."""
     if len(residuals) <= MOST_DOTS:
-        return np.arange(len(residuals))
+        return np.arange(len(residuals)), ""
     sample = np.random.default_rng(0).choice(len(residuals), MOST_DOTS, replace=False)
-    return np.union1d(sample, largest(abs(residuals), MOST_RESIDUALS))
+    note = f" Dots are {MOST_DOTS:,} records at random, and the largest residuals."
+    return np.union1d(sample, largest(abs(residuals), MOST_RESIDUALS)), note
 
 
 def normal_quantiles(values: Floats, weights: Floats) -> tuple[Floats, Floats]:

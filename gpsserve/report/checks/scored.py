@@ -4,7 +4,8 @@ import inspect
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,15 @@ from gpsserve.grove.grove import Point
 from gpsserve.model.inputs import Input, NumberInput
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records, Scores
+from gpsserve.model.roles import ROLES
 from gpsserve.model.sparse import SparseNumbers
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
 from gpsserve.tables.data_files import open_blocks
-from gpsserve.tables.records import read_observed, read_records, score_records
+from gpsserve.tables.records import read_records, score_records
+from gpsserve.tables.role_columns import Given, take_given
 from gpsserve.tables.score_file import Request, _observed, _tells_case_apart, _weights
-from gpsserve.tables.sources import open_table, vector_table
+from gpsserve.tables.sources import aligned_vector, open_table
 from gpsserve.tables.table import FileTable, Table
 from gpsserve.tables.tally import Tally
 
@@ -39,6 +42,7 @@ class Data:
     weight: Any = None
     where: Sequence[str] = ()
     reading: Mapping[str, Any] = field(default_factory=dict)
+    given: Given = field(default_factory=dict)
 
     @property
     def file(self) -> str | None:
@@ -57,11 +61,20 @@ def described_data(
     where: str | Sequence[str] | None = None,
     **reading: Any,
 ) -> Data | None:
+    given = {role: value for role in ROLES if (value := reading.pop(role, None)) is not None}
     for name in reading.keys() - inspect.signature(open_table).parameters.keys():
         raise OptionError(f"There is no option {quoted(name)}. docs/python.md lists the options.")
     if source is not None:
-        return Data(source, target, weight, [where] if isinstance(where, str) else where or (), reading)
-    for name, value in {"target": target, "weight": weight, "where": where or None, **reading}.items():
+        return Data(
+            source, target, weight, [where] if isinstance(where, str) else where or (), reading, given
+        )
+    for name, value in {
+        "target": target,
+        "weight": weight,
+        "where": where or None,
+        **reading,
+        **given,
+    }.items():
         if value is not None:
             raise OptionError(
                 f"--{name.replace('_', '-')} describes the data to check the model on. "
@@ -72,7 +85,7 @@ def described_data(
 
 @dataclass(frozen=True)
 class Scored:
-    """The records with a score, a positive weight and, unless none has one, an observed value."""
+    """The records with a score, a positive weight and exposure and, unless none has one, a target."""
 
     model: Model
     tally: Tally
@@ -81,9 +94,30 @@ class Scored:
     linear: Floats  # ranks records whose probabilities round to the same number
     observed: Floats  # all NaN where `has_target` is false
     weights: Floats
+    sizes: Floats  # the exposures or the trials, or else 1
     inputs: list[tuple[Input, NDArray[Any]]]  # the main ones, with their raw numbers or level codes
     without_target: int
     without_weight: int
+    without_exposure: int
+
+    @property
+    def unit(self) -> str:
+        """Name what `per_unit` weights by."""
+        target = self.model.target
+        if target.exposure is not None:
+            return "exposure"
+        return "trials" if target.trials is not None and self.has_target else "records"
+
+    @cached_property
+    def per_unit(self) -> "Scored":
+        """Give rates weighted by their exposure, or shares weighted by their trials."""
+        if self.unit == "records":
+            return self
+        divisor = self.sizes if self.unit == "exposure" else 1.0
+        weights = self.weights * (self.sizes / self.sizes.max())
+        return replace(
+            self, response=self.response / divisor, observed=self.observed / divisor, weights=weights
+        )
 
     @property
     def has_target(self) -> bool:
@@ -114,7 +148,8 @@ def score_data(point: Point, data: Data) -> Scored:
         linear = scores.response if scores.link is None else scores.link
         case_ids = rows + tally.records + tally.passed_over + 1
         kept = [_raw_values(item, model, records) for item in main]
-        parts.append([case_ids, scores.response, linear, observed, weights, *kept])
+        sizes = records.roles.get("exposure", records.roles.get("trials", np.ones(len(rows))))
+        parts.append([case_ids, scores.response, linear, observed, weights, sizes, *kept])
         tally.add(model, records, scores, weights)
         tally.passed_over += block.row_count - len(rows)
     return _usable(model, tally, main, parts, data)
@@ -132,7 +167,7 @@ def _raw_values(item: Input, model: Model, records: Records) -> NDArray[Any]:
 
 def _blocks(point: Point, data: Data) -> Iterable[Table]:
     names = point.grove.preparation.predictors
-    if data.file is None or _is_vector(data.target) or _is_vector(data.weight):
+    if data.file is None or any(map(_is_vector, [data.target, data.weight, *data.given.values()])):
         if data.where:
             raise OptionError("`where` is for a file with its own target and weight. Choose the rows first.")
         return [open_table(data.source, matrix_names=names, **data.reading)]
@@ -154,32 +189,16 @@ def _score(block: Table, model: Model, data: Data) -> tuple[Ints, Records, Score
 
 
 def _records(table: Table, model: Model, data: Data) -> tuple[Records, Floats]:
+    given = take_given(dict(data.given), model.target)
     if _is_vector(data.target):
-        vector = without_codes(_vector(data.target, "target", table), model.missing_codes)
-        observed = read_observed(vector, model.target, vector.names[0])
-        records = read_records(table, model)._replace(observed=observed)
+        records = read_records(table, model, aligned_vector(data.target, "target", table), given)
     else:
         request = Request(target=data.target, weight=None if data.weight is None else "weight")
-        records = read_records(table, model, _observed(table, model, request))
+        records = read_records(table, model, _observed(table, model, request, given), given)
     if _is_vector(data.weight):
-        vector = _vector(data.weight, "weight", table)
+        vector = aligned_vector(data.weight, "weight", table)
         return records, _weights(vector, vector.names[0], model, records)
     return records, _weights(table, data.weight, model, records)
-
-
-def _vector(values: Any, name: str, table: Table) -> Table:
-    vector = vector_table(values, name)
-    if vector.row_count != table.row_count:
-        raise DataError(
-            f"The {name} has {vector.row_count:,} values, and {table.source} has {table.row_count:,} rows. "
-            "Give one for each row."
-        )
-    ours, theirs = table.index, vector.index
-    if ours is not None and hasattr(values, "iloc") and not ours.equals(theirs) and set(ours) == set(theirs):
-        raise DataError(
-            f"The {name} has the index of {table.source} in another order. Match them with .loc[frame.index]."
-        )
-    return vector
 
 
 def _usable(
@@ -189,6 +208,8 @@ def _usable(
     columns = [np.concatenate([part.pop(0) for part in parts]) for _ in range(len(parts[0]))]
     scored, known = np.isfinite(columns[1]), ~np.isnan(columns[3])
     tally.unscored = int((~scored).sum())
+    unexposed = scored & (columns[5] == 0) & (model.target.exposure is not None)
+    scored &= ~unexposed
     if (scored & known).any():
         used = scored & known & (columns[4] > 0)
         without_target, without_weight = int((scored & ~known).sum()), int((scored & known & ~used).sum())
@@ -196,22 +217,23 @@ def _usable(
         used, without_target, without_weight = scored, 0, 0
         columns[4] = np.ones(len(used))
     if not used.any():
-        raise _nothing_to_check(tally, data, without_weight)
+        raise _nothing_to_check(
+            tally, data, "weight" if without_weight else "exposure" if unexposed.any() else None
+        )
     for place in range(0 if used.all() else len(columns)):
         columns[place] = columns[place][used]
-    case_ids, response, linear, observed, weights, *raw = columns
+    case_ids, response, linear, observed, weights, sizes, *raw = columns
     kept = list(zip(inputs, raw, strict=True))
     weights = weights / weights.max()
-    return Scored(
-        model, tally, case_ids, response, linear, observed, weights, kept, without_target, without_weight
-    )
+    left_out = without_target, without_weight, int(unexposed.sum())
+    return Scored(model, tally, case_ids, response, linear, observed, weights, sizes, kept, *left_out)
 
 
-def _nothing_to_check(tally: Tally, data: Data, without_weight: int) -> Exception:
+def _nothing_to_check(tally: Tally, data: Data, zero: str | None) -> Exception:
     name = quoted(data.name) if data.file else data.name
     if tally.passed_over and not tally.records:
         return OptionError(f"No record of {name} meets --where. Loosen it, or leave it out.")
     reason = "There is no record"
     if tally.records:
-        reason = "Every weight is 0" if without_weight else "Every record lacks an input that the model needs"
+        reason = f"Every {zero} is 0" if zero else "Every record lacks an input that the model needs"
     return DataError(f"{reason} in {name}, so the model cannot be checked on it. Give other data, or none.")

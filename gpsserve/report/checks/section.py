@@ -12,7 +12,7 @@ from gpsserve.grove.grove import Point
 from gpsserve.metrics.catalog import METRICS
 from gpsserve.report.checks.common import by_input, predictions
 from gpsserve.report.checks.scored import Data, Scored, score_data
-from gpsserve.report.families import DISPLAYS
+from gpsserve.report.families import display_of
 from gpsserve.report.layout import capitalized, counted, figure
 from gpsserve.report.markup import Panel
 
@@ -24,15 +24,18 @@ class Checks(NamedTuple):
     figures: list[tuple[str, str, str]]  # label, value, and a remark
     panels: list[Panel]
     inputs: list[Panel]
+    unit: str  # what the groups of `inputs` are weighted by
 
 
 def check(point: Point, data: Data) -> Checks:
-    scored, display = score_data(point, data), DISPLAYS[point.grove.family]
+    scored, display = score_data(point, data), display_of(point.grove)
     with np.errstate(over="ignore", invalid="ignore"):  # an absurd value in the data leaves a gap in a figure
         own, panels = display.checks(scored) if scored.has_target else ({}, [predictions(scored)])
         figures = list(_figures(point, scored, own, display.is_share))
-        inputs = by_input(scored, display.is_share)
-    return Checks(data.name, scored.has_target, list(_notes(point, scored, data)), figures, panels, inputs)
+        inputs = by_input(scored.per_unit, display.is_share)
+    return Checks(
+        data.name, scored.has_target, list(_notes(point, scored, data)), figures, panels, inputs, scored.unit
+    )
 
 
 def _figures(
@@ -41,14 +44,15 @@ def _figures(
     def shown(value: float | None) -> str:
         return figure(value if value is not None and math.isfinite(value) else None, 4)
 
+    rates, noun = scored.per_unit, "mean" if scored.unit == "records" else "rate"
     yield "Records", f"{len(scored.response):,}", ""
     predicted, observed = (
-        float(np.average(v, weights=scored.weights)) for v in (scored.response, scored.observed)
+        float(np.average(v, weights=rates.weights)) for v in (rates.response, rates.observed)
     )
     if not scored.has_target:
-        yield "Mean prediction", shown(predicted), ""
+        yield "Mean prediction" if noun == "mean" else "Predicted rate", shown(predicted), ""
         return
-    yield "Event rate" if is_share else "Observed mean", shown(observed), f"predicted {shown(predicted)}"
+    yield "Event rate" if is_share else f"Observed {noun}", shown(observed), f"predicted {shown(predicted)}"
     sample = "test" if "test" in point.grove.samples else "learn"
     wording = "cross-validated" if point.grove.fold_rows else f"{sample} sample"
     metrics = {METRICS[name].label: name for name in scored.tally.errors.metrics()}
@@ -79,6 +83,7 @@ def _notes(point: Point, scored: Scored, data: Data) -> Iterator[str]:
         "that could not be scored": tally.unscored,
         "with no observed value": scored.without_target,
         "with a weight of 0": scored.without_weight,
+        "with an exposure of 0": scored.without_exposure,
     }
     if parts := [f"{counted(count, 'record')} {why}" for why, count in left_out.items() if count]:
         yield f"Left out: {'; '.join(parts)}."

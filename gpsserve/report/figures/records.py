@@ -26,7 +26,9 @@ def predicted_against_observed(ids: Ints, predicted: Floats, observed: Floats, t
     )
 
 
-def residuals_against_predicted(ids: Ints, predicted: Floats, residuals: Floats, trend: Means) -> Spec:
+def residuals_against_predicted(
+    ids: Ints, predicted: Floats, residuals: Floats, trend: Means, title: str = RESIDUAL
+) -> Spec:
     mean = line(
         trend.predicted,
         trend.observed,
@@ -36,7 +38,7 @@ def residuals_against_predicted(ids: Ints, predicted: Floats, residuals: Floats,
         hovertemplate=hover(f"Mean residual %{{y:{NUMBER}}}"),
     )
     traces = [_dots(ids, predicted, residuals, "Predicted", "Residual"), mean]
-    return chart(traces, axis("Predicted"), axis(RESIDUAL, **_ZERO), showlegend=False)
+    return chart(traces, axis("Predicted"), axis(title, **_ZERO), showlegend=False)
 
 
 def _dots(ids: Ints, x: Floats, y: Floats, x_name: str, y_name: str) -> Spec:
@@ -83,7 +85,7 @@ def histogram(values: Floats, weights: Floats, title: str) -> Spec:
     return chart([bars], axis(title, showgrid=False), axis("Share of records", tickformat="~%"), bargap=0.08)
 
 
-def quantile_plot(normal: Floats, ordered: Floats, quartiles: Floats) -> Spec:
+def quantile_plot(normal: Floats, ordered: Floats, quartiles: Floats, title: str = RESIDUAL) -> Spec:
     slope = (quartiles[1] - quartiles[0]) / (2 * ndtri(0.75))
     ends = normal[[0, -1]]
     dots = line(
@@ -95,7 +97,7 @@ def quantile_plot(normal: Floats, ordered: Floats, quartiles: Floats) -> Spec:
         hovertemplate=hover(f"Residual %{{y:{NUMBER}}} at %{{x:.2f}}"),
     )
     traces = [dots, line(ends, quartiles.mean() + slope * ends, style.INK, "dash", 1)]
-    return chart(traces, axis("Normal quantile"), axis(RESIDUAL), showlegend=False)
+    return chart(traces, axis("Normal quantile"), axis(title), showlegend=False)
 
 
 def intervals(means: Means) -> Spec:
@@ -106,7 +108,7 @@ def intervals(means: Means) -> Spec:
     }
 
 
-def actual_against_expected(groups: Groups, means: Means, is_share: bool) -> Spec:
+def actual_against_expected(groups: Groups, means: Means, is_share: bool, unit: str) -> Spec:
     places, shown = np.arange(len(groups.labels)), ".1%" if is_share else NUMBER
     has_target = not np.isnan(means.observed).all()
     details: Spec = {
@@ -133,7 +135,7 @@ def actual_against_expected(groups: Groups, means: Means, is_share: bool) -> Spe
     joined = slice(groups.ordered)  # levels, and the missing values, have no order to draw a line along
     diamond = {"symbol": "diamond-open", "size": 9, "line": {"width": 1.5}}
     traces = [
-        weight | {"name": "Share of records", "hoverinfo": "skip", "yaxis": "y2"},
+        weight | {"name": f"Share of {unit}", "hoverinfo": "skip", "yaxis": "y2"},
         line(places[joined], means.predicted[joined], style.RED, width=1.5, showlegend=False),
         line(places, means.predicted, style.RED, name="Expected", mode="markers", marker=diamond, **details),
     ]
@@ -152,4 +154,24 @@ def actual_against_expected(groups: Groups, means: Means, is_share: bool) -> Spe
         yaxis2={"visible": False, "fixedrange": True, "range": [0, 3.5 * float(means.shares.max())]},
         margin={"l": 44, "r": 8, "t": 8, "b": 28},
         hovermode="x",
+    )
+
+
+def count_shares(labels: Sequence[str], observed: Floats, expected: Floats, target: str) -> Spec:
+    places = np.arange(len(labels))
+    details: Spec = {
+        "text": list(labels),
+        "hovertemplate": hover("<b>%{text}</b>", "%{fullData.name} %{y:.3%}"),
+    }
+    bars: Spec = {"type": "bar", "x": places.tolist(), "y": numbers(observed), "name": "Observed"}
+    bars |= {"marker": {"color": style.BLUE}, "textposition": "none", **details}
+    diamond = {"symbol": "diamond", "size": 8}
+    dots = line(
+        places, expected, style.RED, width=1, name="Expected", mode="lines+markers", marker=diamond, **details
+    )
+    return chart(
+        [bars, dots],
+        axis(literal(target, 40), **style.labelled_places(labels), **_SMALL_TICKS),
+        axis("Share of records", tickformat="~%", rangemode="tozero"),
+        legend={"x": 1, "xanchor": "right", "y": 1, "yref": "paper", "yanchor": "top"},
     )

@@ -11,13 +11,13 @@ from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.listings import best_of_each_path
 from gpsserve.grove.selection import Selector, select
 from gpsserve.metrics.catalog import KINDS, METRICS, metric_names
-from gpsserve.report.families import DISPLAYS
+from gpsserve.report.families import display_of
 from gpsserve.report.figures.coefficients import CoefficientPaths, term_names
 from gpsserve.report.figures.performance import AXES, Performance, address, points_of
 from gpsserve.report.figures.style import numbers
 from gpsserve.report.layout import figure
 from gpsserve.report.page.commands import selector_words
-from gpsserve.report.points import describe_criterion, describe_point, entry_order
+from gpsserve.report.points import describe_criterion, describe_parameters, describe_point, entry_order
 from gpsserve.report.rankings import Ranking, every_ranking
 
 # These keep the file small enough to mail, however large the grove.
@@ -28,7 +28,7 @@ _FEWEST_LISTED = 20
 
 
 def shown_metrics(grove: Grove) -> list[str]:
-    """Put a binary target's own metrics first."""
+    """Put a family's own metrics first."""
     return sorted(metric_names(grove.metric_kind), key=lambda name: METRICS[name].kinds == KINDS)
 
 
@@ -123,10 +123,9 @@ class Explorer:
                 figure(point.metric(s, name)) for name in shown_metrics(grove) for s in grove.samples
             ],
             "headline": [
-                figure(point.metric(s, name), 4)
-                for name in DISPLAYS[grove.family].headline
-                for s in grove.samples
+                figure(point.metric(s, name), 4) for name in display_of(grove).headline for s in grove.samples
             ],
+            "parameters": describe_parameters(point.parameters),
             "fingerprint": point.model().fingerprint if is_notable or point.size <= room else None,
         }
         if bounds := point.details.bootstrap:

@@ -17,14 +17,14 @@ from gpsserve.grove.selection import Selector, criterion, select
 from gpsserve.metrics.catalog import METRICS
 from gpsserve.report.checks.scored import Data
 from gpsserve.report.checks.section import check
-from gpsserve.report.families import DISPLAYS
+from gpsserve.report.families import display_of
 from gpsserve.report.figures.performance import address
 from gpsserve.report.layout import capitalized
 from gpsserve.report.markup import Grid, asset, render
 from gpsserve.report.page.commands import commands, selector_words, shell_line
 from gpsserve.report.page.explorer import Explorer, shown_metrics, thinned
 from gpsserve.report.page.packing import packed
-from gpsserve.report.page.provenance import provenance
+from gpsserve.report.page.provenance import provenance, rate_table
 from gpsserve.report.points import describe_criterion, describe_point, path_bests, point_rows
 from gpsserve.report.summary import describe_rows, summarize_point
 
@@ -78,6 +78,7 @@ def write_report(
         bests=Grid(headings, rows),
         best_addresses=[" ".join(map(str, address(point))) for point in bests],
         checks=checks,
+        factors=rate_table(chosen),
         provenance=provenance(chosen, selector),
         grove_name=grove_file and Path(grove_file).name,
         has_data_file=bool(data and data.file not in (None, "-")),
@@ -95,7 +96,7 @@ def write_report(
 def _wording(grove: Grove) -> dict[str, Any]:
     return {
         "grove": grove,
-        "display": DISPLAYS[grove.family],
+        "display": display_of(grove),
         "has_blend": any(path.name == BLEND for path in grove.paths),
         "rows": describe_rows(grove),
         "labels": {name: capitalized(METRICS[name].label) for name in shown_metrics(grove)},

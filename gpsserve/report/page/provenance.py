@@ -1,6 +1,7 @@
 """How the model was made."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from gpsserve.grove.grove import Grove, Point
@@ -8,6 +9,7 @@ from gpsserve.grove.paths import LARGEST_RESIDUALS
 from gpsserve.grove.selection import Selector
 from gpsserve.metrics.catalog import METRICS, loss_name
 from gpsserve.model.inputs import CategoryInput, Input, NumberInput
+from gpsserve.report.factors import WORDING, factor_cells, factor_notes
 from gpsserve.report.layout import capitalized, counted, figure
 from gpsserve.report.markup import Grid, Panel
 from gpsserve.report.points import bootstrap_bounds, describe_point
@@ -15,6 +17,7 @@ from gpsserve.report.summary import point_facts, run_facts
 from gpsserve.report.tables import deletion_rows, fold_rows
 
 MOST_ROWS = 300
+_MOST_NOTES = 12
 
 
 def provenance(point: Point, selector: Selector) -> list[Panel]:
@@ -26,7 +29,9 @@ def provenance(point: Point, selector: Selector) -> list[Panel]:
         Panel("deletions", "Rows read, dropped and used", grid=_grid(deletion_rows(grove))),
     ]
     if point.details.folds and grove.fold_rows:
-        panels.append(Panel("folds", "Folds", model, grid=_grid(fold_rows(point)), wide=grove.binary))
+        panels.append(
+            Panel("folds", "Folds", model, grid=_grid(fold_rows(point)), wide=grove.metric_kind != "squared")
+        )
     if shares := point.details.error_shares:
         rows = [
             [f"{worst:.0%}", *(f"{values[place]:.1%}".replace("nan%", "-") for values in shares.values())]
@@ -43,6 +48,14 @@ def provenance(point: Point, selector: Selector) -> list[Panel]:
             Panel("preparation", "Preparation of the inputs", model, grid=_grid(rows, 4), wide=True)
         )
     return panels
+
+
+def rate_table(point: Point) -> Panel | None:
+    """Under the identity link the coefficients already say as much."""
+    if point.grove.link == "identity":
+        return None
+    note = " ".join([f"For the {describe_point(point)}.", *islice(factor_notes(point), _MOST_NOTES)])
+    return Panel("factors", WORDING[point.grove.link][0], note, grid=_grid(factor_cells(point), 2), wide=True)
 
 
 def _grid(rows: list[list[str]], text_columns: int = 1) -> Grid:

@@ -14,7 +14,7 @@ _MOST_CHARACTERS_KEPT = 1 << 18
 
 
 class Layout(NamedTuple):
-    """The model's numbers, its categories and its offsets, then the target and any trials if all are there."""
+    """The model's numbers, categories and offsets, then the target and any trials if those are there."""
 
     positions: list[int]
     names: list[str]  # as the request spells them
@@ -58,7 +58,9 @@ class Layouts:
 
 def _offset(columns: ColumnNames, role: str, name: str, source: str) -> int:
     if (position := columns.find(name)) is None:
-        raise DataError(f"The model needs the {role} of each record, and there is no column {quoted(name)} in {source}.")
+        raise DataError(
+            f"The model needs the {role} of each record, and there is no column {quoted(name)} in {source}."
+        )
     return position
 
 

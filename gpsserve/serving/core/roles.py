@@ -10,7 +10,7 @@ from gpsserve.errors import quoted
 from gpsserve.model.model import Model
 from gpsserve.model.records import Records
 from gpsserve.model.roles import faults, shares
-from gpsserve.model.values import Value
+from gpsserve.model.values import Value, spell_number
 from gpsserve.serving.core.scored import note_late_errors, without
 from gpsserve.serving.core.values import Column, as_column, number_reader, read_numbers
 
@@ -48,7 +48,9 @@ class RoleReader:
             assert values is not None
             column = self._target.name if role is None else self._columns[role]
             found.setdefault(
-                at, f"{quoted(column)} has {quoted(values.item(at))}, {reason}. Correct it, or send a missing value."
+                at,
+                f"{quoted(column)} has {quoted(spell_number(values.item(at)))}, {reason}. "
+                "Correct it, or send a missing value.",
             )
         if found:
             note_late_errors(errors, found, records.numbers.shape[1])

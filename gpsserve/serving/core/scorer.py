@@ -134,7 +134,9 @@ class Scorer:
         if has_gaps:
             for row in np.flatnonzero(np.isinf(numbers).any(axis=1)).tolist():
                 numbers[row] = read_column(Column(numbers[row]), self.number_readers[row], errors)
-        return self.score_all(self.with_others(numbers, columns[number_count:], errors), errors, has_gaps, explain)
+        return self.score_all(
+            self.with_others(numbers, columns[number_count:], errors), errors, has_gaps, explain
+        )
 
     def with_others(self, numbers: Numbers, columns: list[Column | bytes], errors: dict[int, str]) -> Records:
         """Read the categories, and what follows them in a layout."""

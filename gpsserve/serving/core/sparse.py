@@ -108,7 +108,9 @@ class SparseScorer:
 
         errors = self._faults(numbers)
         columns = [column_at(position) for position in self._layouts.find(names, _SOURCE).positions]
-        return self._scorer.score_all(self._scorer.with_others(numbers, columns, errors), errors, True, explain)
+        return self._scorer.score_all(
+            self._scorer.with_others(numbers, columns, errors), errors, True, explain
+        )
 
     def _faults(self, numbers: SparseNumbers) -> dict[int, str]:
         errors: dict[int, str] = {}

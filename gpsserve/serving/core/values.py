@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gpsserve.arrays import Ints
+from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import DataError, listed, quoted
 from gpsserve.model.inputs import MISSING, UNSEEN, Levels, Target
 from gpsserve.model.missing_codes import MissingCodes
@@ -102,9 +102,7 @@ def read_column(column: Column, read: Reader, errors: dict[int, str]) -> NDArray
     return np.array(results, np.float64).take(codes)
 
 
-def read_numbers(
-    column: Column, read: Reader, missing_codes: MissingCodes, errors: dict[int, str]
-) -> NDArray[np.float64]:
+def read_numbers(column: Column, read: Reader, missing_codes: MissingCodes, errors: dict[int, str]) -> Floats:
     """Pass finite numbers on as they are, and read any other column."""
     is_plain = column.codes is None and isinstance(column.values, np.ndarray)
     if is_plain and not np.isinf(numbers := np.asarray(column.values, np.float64)).any():

@@ -81,7 +81,8 @@ class InferenceService:
         for name in model.columns[len(model.inputs) :]:
             reply.inputs.add(name=name, datatype="FP64", shape=[-1])
         no_records = Records(
-            np.empty((len(model.numbers), 0)), np.empty((len(model.categories), 0), np.int32),
+            np.empty((len(model.numbers), 0)),
+            np.empty((len(model.categories), 0), np.int32),
             roles=dict.fromkeys(model.target.offsets, np.empty(0)),
         )
         for name, values in score_columns(model.target, model.score(no_records), None).items():

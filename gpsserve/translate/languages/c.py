@@ -68,7 +68,10 @@ def write(plan: Plan, options: Options) -> str:
         members=members,
         blanked=blanked,
         read=read,
-        offsets={role: blanked(role) if lookup else read(column) for role, column in plan.model.target.offsets.items()},
+        offsets={
+            role: blanked(role) if lookup else read(column)
+            for role, column in plan.model.target.offsets.items()
+        },
         sum=None if lookup else split_sum(plan, notation, filled, _HEAVIEST_FUNCTION),
         has_text=False in kinds,
         has_numeric=True in kinds,

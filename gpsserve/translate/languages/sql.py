@@ -91,6 +91,13 @@ def _write_sparse(plan: Plan, options: Options, dialect: Dialect) -> str:
     keys, space, lookup = options.id_columns or [DEFAULT_KEY], Namespace(), lower_sparse(plan)
     if taken := [key for key in keys if dialect.same_name(key) in (INDEX_COLUMN, VALUE_COLUMN)]:
         raise OptionError(f"With --sparse, {quoted(taken[0])} holds the data. Give --id the record's key.")
+    own = set(map(dialect.same_name, [*keys, INDEX_COLUMN, VALUE_COLUMN]))
+    for role, column in plan.model.target.offsets.items():
+        if dialect.same_name(column) in own:
+            raise TranslationError(
+                f"With --sparse, the column {quoted(column)} has another use, so it cannot hold the {role}. "
+                "Give another --id, or rename it and train again."
+            )
 
     def cell(value: float) -> str | None:
         return None if math.isnan(value) else _number(max(-_LARGEST, min(value, _LARGEST)))
@@ -129,7 +136,7 @@ def _render(template: str, plan: Plan, options: Options, dialect: Dialect, **con
 
 
 def _check_width(plan: Plan, options: Options, dialect: Dialect) -> None:
-    count = len({*options.id_columns, *plan.inputs}) + options.residual
+    count = len({*options.id_columns, *plan.inputs}) + options.residual * len(plan.observed_columns)
     if dialect.most_columns and count > dialect.most_columns:
         raise TranslationError(
             f"The query would read {count:,} columns, and a table in {dialect.title} holds "
@@ -142,7 +149,7 @@ def _check(plan: Plan, options: Options, dialect: Dialect) -> None:
     def fault(text: str) -> str | None:
         return "it has a NUL character" if "\0" in text else None
 
-    columns = [*options.id_columns, *plan.inputs, *[plan.model.target.name] * options.residual]
+    columns = [*options.id_columns, *plan.inputs, *plan.observed_columns * options.residual]
     check_columns(
         columns, dialect.title, lambda c: (fault(c) or dialect.name_fault(c)) if c else "it is empty"
     )
@@ -168,7 +175,9 @@ def _numeric_columns(plan: Plan, options: Options) -> list[str]:
         item.column for item in plan.categories if item.numeric
     ]
     reads_number = options.residual and (plan.classes is None or plan.classes.numeric)
-    return columns + [plan.model.target.name] * reads_number
+    return list(
+        dict.fromkeys([*columns, *plan.model.target.offsets.values(), *plan.observed_columns * reads_number])
+    )
 
 
 def _missing_words(plan: Plan) -> list[str]:

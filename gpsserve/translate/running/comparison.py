@@ -50,7 +50,11 @@ class Expected:
         }
         size = _sum_of_sizes(model, records) + np.finfo(float).tiny
         response = scores.response
-        slopes = {"identity": 1.0, "logit": response * (1 - np.minimum(response / (model.scale or 1), 1)), "log": response}
+        slopes = {
+            "identity": 1.0,
+            "logit": response * (1 - np.minimum(response / (model.scale or 1), 1)),
+            "log": response,
+        }
         with np.errstate(over="ignore"):
             carried = np.minimum(size * slopes[model.link], np.finfo(float).max / 2)
         self.scales = {"LINK": size, "RESPONSE": carried + _OWN_ROUNDING * abs(response)}

@@ -29,7 +29,9 @@ class CRunner(Runner):
 
     def run(self, model: Model, code: str, columns: Columns) -> Outputs:
         plan = lower(model)
-        beside = {role: column for role, column in model.target.roles.items() if self.sparse or role == "trials"}
+        beside = {
+            role: column for role, column in model.target.roles.items() if self.sparse or role == "trials"
+        }
         given = _lines(plan, columns, self.sparse, [model.target.name, *beside.values()])
         host = render(
             "c/host.j2",
@@ -74,7 +76,9 @@ class JavaRunner(Runner):
         name = java.class_name(plan, Options())
         fields = java.field_names(plan) | {model.target.name: "observed"}
         last = [model.target.name, *model.target.roles.values()] if self.sparse else plan.observed_columns
-        names = " ".join(f"{_token(column)} {fields[column]}" for column in [*plan.inputs, *plan.observed_columns])
+        names = " ".join(
+            f"{_token(column)} {fields[column]}" for column in [*plan.inputs, *plan.observed_columns]
+        )
         host = "java/sparse_host.j2" if self.sparse else "java/host.j2"
         given = ("" if self.sparse else f"{names}\n") + _lines(plan, columns, self.sparse, last)
         with TemporaryDirectory() as temporary:
@@ -87,7 +91,7 @@ class JavaRunner(Runner):
 
 
 def _lines(plan: Plan, columns: Columns, sparse: bool, last: Sequence[str]) -> str:
-    """Write a line a record: the inputs, or the count and the pairs of its stored values, then the `last` columns."""
+    """Write a line a record: its inputs, or the count and the pairs of its stored values, then `last`."""
     text = text_columns(plan.model)
     absent = [None] * record_count(columns)
     tokens = [

@@ -28,7 +28,11 @@ _FEWEST_MIXED = 32
 _UNUSED_INDEX = 2**31 - 1
 _MOST_LONE_MISSING = 50
 _FAR = 1e6  # far enough to saturate a link
-_ROLE_VALUES = {"offset": (0.5, 0.0, -3.25, 40.0), "exposure": (1.0, 0.0, 0.25, 1e-9, 365.0), "trials": (30.0, 0.0, 1.0, 7.0)}
+_ROLE_VALUES = {
+    "offset": (0.5, 0.0, -3.25, 40.0),
+    "exposure": (1.0, 0.0, 0.25, 1e-9, 365.0),
+    "trials": (30.0, 0.0, 1.0, 7.0),
+}
 
 
 def text_columns(model: Model) -> set[str]:
@@ -65,7 +69,7 @@ def as_records(model: Model, columns: Columns) -> Records:
 
 
 def made_possible(model: Model, columns: Columns) -> Columns:
-    """Mend made-up records that the scorer would refuse: drop minus signs, and hold successes to the trials."""
+    """Mend made-up records that would be refused: drop minus signs, and hold successes to the trials."""
     target, codes, mended = model.target, model.missing_codes.numbers, dict(columns)
 
     def is_number(value: Value) -> TypeGuard[float]:

@@ -109,7 +109,10 @@ def _long_table(model: Model, columns: Columns, key: str) -> Columns:
         for number, record in enumerate(stored_values(model, columns))
         for index, value in record or empty
     ]
-    return {name: [row[at] for row in rows] for at, name in enumerate((key, INDEX_COLUMN, VALUE_COLUMN))}
+    offsets = {name: [columns[name][int(row[0])] for row in rows] for name in model.target.offsets.values()}
+    return {
+        name: [row[at] for row in rows] for at, name in enumerate((key, INDEX_COLUMN, VALUE_COLUMN))
+    } | offsets
 
 
 def _arrow_table(columns: Columns, text: set[str], names: Sequence[str]) -> Any:

@@ -1,0 +1,108 @@
+"""The rate table, applied as a person would apply it."""
+
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gpsserve
+from gpsserve.grove.file import save_grove
+from gpsserve.model.inputs import CategoryInput, NumberInput
+from gpsserve.model.terms import Comparison, LevelIn, NumberValue
+from tests.support.command import run_command
+from tests.support.random_models import in_form, random_grove, text_levels
+from tests.support.sparse_models import with_terms
+
+AREAS, SIZES = ["a", "b", "c", "d"], ["small", "mid", "large"]
+FRAME = pd.DataFrame(
+    [(area, size, age) for area in AREAS for size in SIZES for age in (0.0, 2.5, None)],
+    columns=["area", "size", "age"],
+).assign(offset=0.25, log=1.5, link=0.25, prior=0.25)
+
+
+def grove_of(form, **options):
+    """`area` has no dummy for b or d, and `size` has one for every level."""
+    inputs = [
+        CategoryInput("area", text_levels(AREAS), 0, 0),
+        CategoryInput("size", text_levels(SIZES), 1, 1),
+        NumberInput("age", 1.0),
+    ]
+    terms = [
+        (LevelIn("area", (0,)),),
+        (LevelIn("area", (2,)),),
+        *((LevelIn("size", (n,)),) for n in range(3)),
+    ]
+    terms += [
+        (NumberValue("age"),),
+        (Comparison("age", "missing"),),
+        (NumberValue("age"), LevelIn("area", (1,))),
+    ]
+    return replace(in_form(with_terms(random_grove(0), inputs, terms, 0), form), options=options)
+
+
+def applied(rows, record, key):
+    """Give the figure and the amount of each row that applies to the record."""
+    age = 1.0 if math.isnan(record.age) else record.age
+    amounts = {
+        "(base)": 1,
+        "age": age,
+        "age is missing": math.isnan(record.age),
+        "age * area=b": age * (record.area == "b"),
+    }
+    for row in rows:
+        yield (
+            row[key],
+            amounts[row["input"]] if row["level"] is None else row["level"] == record[row["input"]],
+        )
+
+
+@pytest.mark.parametrize("options", [{}, {"reference": [["AREA", "c"], ["size", "large"]]}])
+@pytest.mark.parametrize("form", ["offset, exposure and scale", "trials and scale", "identity offset"])
+def test_the_table_reproduces_the_response(tmp_path, form, options):
+    save_grove(grove_of(form, **options), tmp_path / "m.grv")
+    rows = json.loads(run_command("show", tmp_path / "m.grv", "--table", "factors", "--json").out)
+    model = gpsserve.load(tmp_path / "m.grv").select()
+    for (_, record), response in zip(FRAME.iterrows(), model.predict(FRAME), strict=True):
+        if model.link == "identity":
+            rated = sum(value * amount for value, amount in applied(rows, record, "coefficient")) + 0.25
+        else:
+            product = math.exp(0.25) * math.prod(
+                value**amount for value, amount in applied(rows, record, "relativity")
+            )
+            rated = 1.5 * product if model.link == "log" else 0.8 * product / (1 + product)
+        assert rated == pytest.approx(response, rel=1e-12)
+    assert model.factors().coefficient.tolist() == [row["coefficient"] for row in rows]
+
+
+@pytest.mark.parametrize(
+    "named, expected",
+    [
+        ([], ["b", "mid"]),
+        ([["area", "d"], ["size", "SMALL"]], ["d", "small"]),
+        ([["a*", "d"]], ["d", "mid"]),
+        (7, ["b", "mid"]),
+    ],
+)
+def test_the_reference_is_the_named_level_else_one_with_no_dummy_else_the_most_frequent(named, expected):
+    table = gpsserve.Grove(grove_of("exposure", reference=named)).select().factors()
+    references = table[table.kind == "reference"]
+    assert references.level.tolist() == expected
+    np.testing.assert_array_equal(references.relativity, [1, 1])
+    assert table.level.dropna().tolist() == AREAS + SIZES
+
+
+@pytest.mark.parametrize(
+    "form, words",
+    [
+        ("exposure", ["Rate table", "base rate", "Relativity", "times 'Years at risk'", "b (reference)"]),
+        ("trials and scale", ["Odds ratio", "0.800000 times odds / (1 + odds)"]),
+        ("identity offset", ["Difference", "plus 'link'", "'age' counts as 1 where it is missing"]),
+    ],
+)
+def test_the_text_says_how_to_apply_it(tmp_path, form, words):
+    save_grove(grove_of(form), tmp_path / "m.grv")
+    text = run_command("show", tmp_path / "m.grv", "--table", "factors").out
+    assert [word for word in words if word not in text] == []
