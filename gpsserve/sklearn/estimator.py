@@ -13,12 +13,13 @@ from gpsserve.api import train
 from gpsserve.errors import DataError, OptionError
 from gpsserve.grove.selection import read_selector
 from gpsserve.model.names import ColumnNames
-from gpsserve.model.records import Scores
+from gpsserve.model.records import Records, Scores
 from gpsserve.sklearn import parameters
 from gpsserve.sklearn.coefficients import linear_form
 from gpsserve.tables.matrices import matrix_columns
 from gpsserve.tables.records import read_records, score_records
-from gpsserve.tables.sources import open_table
+from gpsserve.tables.role_columns import Given, take_given
+from gpsserve.tables.sources import aligned_vector, open_table
 
 
 class GPSEstimator(BaseEstimator):  # type: ignore[misc]
@@ -48,7 +49,16 @@ class GPSEstimator(BaseEstimator):  # type: ignore[misc]
         check_consistent_length(X, y, sample_weight, groups)
         return X
 
-    def _fit(self, X: Any, target: Any, y: Any, sample_weight: Any, groups: Any, **defaults: Any) -> None:
+    def _fit(
+        self,
+        X: Any,
+        target: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        roles: Given | None = None,
+        **defaults: Any,
+    ) -> None:
         """`target` holds the values to learn, and `y` is as the user gave it."""
         values = self.get_params(deep=False)
         selector, options = parameters.selector(values), defaults | parameters.training_options(values)
@@ -56,9 +66,11 @@ class GPSEstimator(BaseEstimator):  # type: ignore[misc]
         for name, argument, vector in [
             ("weight", "sample_weight", sample_weight),
             ("group", "groups", groups),
+            *((role, role, vector) for role, vector in (roles or {}).items()),
         ]:
             if vector is not None and name in options:
                 raise OptionError(f"The parameter {name} and fit's {argument} are one thing. Give only one.")
+        options |= {role: np.asarray(vector) for role, vector in (roles or {}).items() if vector is not None}
         if sample_weight is not None:
             options["weight"] = checked_weights(sample_weight)
         # A splitter has dealt with the groups, unless resamples need them too.
@@ -75,11 +87,16 @@ class GPSEstimator(BaseEstimator):  # type: ignore[misc]
         self.coef_, self.intercept_ = linear_form(model._model, self._names())
         self.grove_, self.model_, self._selector = grove, model, selector
 
-    def _scores(self, X: Any) -> Scores:
+    def _scores(self, X: Any, **roles: Any) -> Scores:
+        return self._scored(X, None, roles)[1]
+
+    def _scored(self, X: Any, y: Any, roles: dict[str, Any]) -> tuple[Records, Scores]:
         check_is_fitted(self)
         table = open_table(self._checked(X, fitting=False), matrix_names=self._names())
         model = self.model_._model
-        return score_records(table, model, read_records(table, model))
+        target = None if y is None else aligned_vector(np.asarray(y), "y", table)
+        records = read_records(table, model, target, take_given(roles, model.target))
+        return records, score_records(table, model, records)
 
     def _checked(self, X: Any, fitting: bool) -> Any:
         """A frame keeps its text and categories. Anything else must hold numbers."""

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array, column_or_1d
 
 from gpsserve.arrays import Floats
@@ -33,13 +34,39 @@ class GPSRegressor(RegressorMixin, GPSEstimator):  # type: ignore[misc]
     __doc__ = documented(__doc__)
     __init__ = initializer("GPSRegressor")
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Walk the paths and select a point. Rows with one value of `groups` stay together in the folds."""
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
+    ) -> Self:
+        """Walk the paths and select a point. Rows with one value of `groups` stay together in the folds.
+
+        The last three are vectors. Where X holds one, name its column in the parameter of that name.
+        """
         X = self._start_fit(X, y, sample_weight, groups)
         target = column_or_1d(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True)
-        self._fit(X, target, y, sample_weight, groups, family="normal")
+        roles = {"offset": offset, "exposure": exposure, "trials": trials}
+        self._fit(X, target, y, sample_weight, groups, roles, family="normal")
         return self
 
-    def predict(self, X: Any) -> Floats:
+    def predict(self, X: Any, offset: Any = None, exposure: Any = None) -> Floats:
         """Give RESPONSE, on the target's scale."""
-        return self._scores(X).response
+        return self._scores(X, offset=offset, exposure=exposure).response
+
+    def score(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        offset: Any = None,
+        exposure: Any = None,
+        trials: Any = None,
+    ) -> float:
+        """Give R-squared. With trials, it is that of the shares."""
+        records, scores = self._scored(X, y, {"offset": offset, "exposure": exposure, "trials": trials})
+        return float(r2_score(records.observed, scores.response, sample_weight=sample_weight))

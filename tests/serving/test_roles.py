@@ -31,7 +31,11 @@ NAMES = {form: name for name, form in FORMED.items()}
     [
         ("exposure", {"Years at risk": -2.0}, "'Years at risk' has '-2', but an exposure cannot be negative"),
         ("exposure", {"Years at risk": np.inf}, "not a finite number"),
-        ("trials and scale", {"y": 5.0, "observed": 4.0}, "'y' has '5', but successes must be from 0 to the 4"),
+        (
+            "trials and scale",
+            {"y": 5.0, "observed": 4.0},
+            "'y' has '5', but successes must be from 0 to the 4",
+        ),
         ("trials and scale", {"y": None, "observed": -4.0}, "trials cannot be negative"),
     ],
 )

@@ -108,9 +108,9 @@ def means(groups: Groups, predicted: Floats, observed: Floats, weights: Floats, 
         centre = (mean + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
         reach = _Z * np.sqrt(mean * (1 - mean) / count + (_Z / (2 * count)) ** 2) / (1 + _Z**2 / count)
     else:
-        variance = (
-            np.bincount(codes, weights * (observed - predicted - (mean - expected)[codes]) ** 2) / totals
-        )
+        # Squared weights, so that the wild rate of a brief exposure counts as little as it does in the mean.
+        errors = weights * (observed - predicted - (mean - expected)[codes])
+        variance = np.bincount(codes, errors**2) / np.bincount(codes, weights**2)
         freedom = np.where(count > _FEWEST_FOR_A_SPREAD - 0.5, count - 1, np.nan)
         centre, reach = mean, stdtrit(freedom, _UPPER) * np.sqrt(variance / freedom)
     return Means(np.bincount(codes), totals / totals.sum(), expected, mean, centre - reach, centre + reach)

@@ -14,6 +14,7 @@ RESIDUAL = "Residual (predicted \N{MINUS SIGN} observed)"
 _ZERO = {"zeroline": True, "zerolinecolor": style.MUTED}
 _SMALL_TICKS: Spec = {"tickfont": {"size": 10}, "autotickangles": [0, -40]}
 _BARS = 40
+_MOST_LEVEL_CHARACTERS = 50
 
 
 def predicted_against_observed(ids: Ints, predicted: Floats, observed: Floats, target: str) -> Spec:
@@ -132,6 +133,9 @@ def actual_against_expected(groups: Groups, means: Means, is_share: bool, unit: 
         "y": numbers(means.shares),
         "marker": {"color": style.GRID},
     }
+    # Left to itself, plotly can turn crowded labels to and fro, as each turn changes the margins.
+    is_crowded = len(groups.labels) * min(18, max(map(len, groups.labels))) > _MOST_LEVEL_CHARACTERS
+    slant = {"tickangle": -40} if is_crowded else {}
     joined = slice(groups.ordered)  # levels, and the missing values, have no order to draw a line along
     diamond = {"symbol": "diamond-open", "size": 9, "line": {"width": 1.5}}
     traces = [
@@ -144,7 +148,7 @@ def actual_against_expected(groups: Groups, means: Means, is_share: bool, unit: 
         traces.append(actual | {"error_y": intervals(means)})
     return chart(
         traces,
-        style.labelled_places(groups.labels, 18) | _SMALL_TICKS | {"fixedrange": True},
+        style.labelled_places(groups.labels, 18) | _SMALL_TICKS | slant | {"fixedrange": True},
         {
             "overlaying": "y2",
             "tickmode": "auto",
