@@ -82,9 +82,9 @@ def test_a_score_does_not_depend_on_its_batch(seed):
 
 
 def test_scoring_leaves_the_records_unchanged():
-    model = random_model(3)
+    model = random_model(3, form="offset, exposure and scale")
     records = as_records(model, random_columns(model, 3))
-    for array in records:
+    for array in (*records[:3], *records.roles.values()):
         array.flags.writeable = False
     assert len(model.score(records).response) == 40
 
