@@ -69,7 +69,7 @@ def lags(browser: Any, file: Path, grove: gpsserve.Grove) -> dict[str, list[floa
 
 def main(folder: Path) -> None:
     problem = simulate(SHAPES["wide"], seed=1, holdout=0)
-    grove = gpsserve.train(problem["x"], target=problem["y"])
+    grove = gpsserve.train(problem.x, target=problem.y)
     grove.save(folder / "wide.grv")
     ours, peer = folder / "wide.html", folder / "peer.html"
     start = time.perf_counter()

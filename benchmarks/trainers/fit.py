@@ -1,16 +1,19 @@
 """Time one Python trainer: fit.py TRAINER FOLDER FAMILY THREADS.
 
-It reads the problem from FOLDER, fits with ten-fold cross-validation, and writes the seconds followed by the
-holdout predictions to FOLDER/result. Only the fit is timed, after a rehearsal has loaded the code.
+It reads the problem from FOLDER, fits with ten-fold cross-validation, and writes the seconds, the peak
+megabytes and the holdout predictions to FOLDER/result. Only the fit is timed, after a rehearsal.
 """
 
+import pickle
 import sys
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 Predict = Callable[[np.ndarray], np.ndarray]
 
@@ -28,6 +31,8 @@ def fit_adelie(x: np.ndarray, y: np.ndarray, family: str, threads: int) -> Predi
     import adelie
 
     glm = adelie.glm.gaussian(y) if family == "normal" else adelie.glm.binomial(y)
+    if sparse.issparse(x):
+        x = adelie.matrix.sparse(sparse.csc_matrix(x), n_threads=threads)
     shared = {"n_threads": threads, "progress_bar": False}
     state = adelie.cv_grpnet(x, glm, n_folds=10, min_ratio=PATH_END, seed=0, **shared).fit(x, glm, **shared)
     coefficients, intercept = state.betas[-1].toarray().ravel(), state.intercepts[-1]
@@ -54,29 +59,59 @@ def fit_sklearn(x: np.ndarray, y: np.ndarray, family: str, threads: int) -> Pred
     return lambda new: model.predict_proba(new)[:, 1]
 
 
+def fit_glum(x: np.ndarray, y: np.ndarray, family: str, threads: int) -> Predict:
+    from glum import GeneralizedLinearRegressorCV
+    from threadpoolctl import threadpool_limits
+
+    name = "tweedie(1.5)" if family == "tweedie" else family
+    path = {"l1_ratio": 1, "min_alpha_ratio": PATH_END, "cv": 10, "n_jobs": threads}
+    with threadpool_limits(1):  # the folds are what is shared out
+        return GeneralizedLinearRegressorCV(family=name, link="log", **path).fit(x, y).predict
+
+
 TRAINERS = {
     "gpsserve, lasso": partial(fit_gpsserve, elasticity=1),
     "gpsserve, four paths": fit_gpsserve,
     "adelie": fit_adelie,
     "scikit-learn": fit_sklearn,
+    "glum": fit_glum,
 }
+
+
+def read_predictors(folder: str, name: str, columns: int = -1, rows: int = -1) -> Any:
+    """They are a pickled frame, a sparse matrix's values and places, or a dense one's values by row."""
+    if (frame := Path(folder, f"{name}.frame")).exists():
+        return pickle.loads(frame.read_bytes())
+    values = np.fromfile(Path(folder, name))
+    if not (places := Path(folder, f"{name}.places")).exists():
+        return values.reshape(rows, columns)
+    shape, rest = np.split(np.fromfile(places, np.int32), [2])
+    starts, indices = np.split(rest, [shape[0] + 1])
+    return sparse.csr_array((values, indices, starts), tuple(shape.tolist()))
 
 
 def main(trainer: str, folder: str, family: str, threads: str) -> None:
     y = np.fromfile(Path(folder, "y"))
-    x = np.fromfile(Path(folder, "x")).reshape(len(y), -1)
-    fit = TRAINERS[trainer]
+    x, fit = read_predictors(folder, "x", rows=len(y)), TRAINERS[trainer]
     if trainer.startswith("gpsserve"):
         rehearsal = x  # which kernels are loaded depends on the shape
+    elif sparse.issparse(x):
+        rehearsal = x[:200, :10]
     else:
         x = np.asfortranarray(x)  # the peers are quickest on a matrix stored by columns
         rehearsal = np.asfortranarray(x[:200, :10])
-    fit(rehearsal, y[: len(rehearsal)], family, int(threads))
+    fit(rehearsal, y[: rehearsal.shape[0]], family, int(threads))
     start = time.perf_counter()
     predict = fit(x, y, family, int(threads))
-    seconds = time.perf_counter() - start
-    holdout = np.fromfile(Path(folder, "holdout_x")).reshape(-1, x.shape[1])
-    np.concatenate([[seconds], predict(holdout)]).tofile(Path(folder, "result"))
+    seconds, megabytes = time.perf_counter() - start, peak_megabytes()
+    response = predict(read_predictors(folder, "holdout_x", columns=x.shape[1]))
+    np.concatenate([[seconds, megabytes], response]).tofile(Path(folder, "result"))
+
+
+def peak_megabytes() -> float:
+    """getrusage would give the parent's peak, where that is higher."""
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) / 1024
 
 
 if __name__ == "__main__":

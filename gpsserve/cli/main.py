@@ -1,5 +1,7 @@
 """The `gpsserve` command: finds the subcommand, and turns faults into messages and exit statuses."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -48,6 +50,7 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # a last collection of every module would take a fifth of a short run
     arguments = sys.argv[1:] if arguments is None else arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the locale cannot spell

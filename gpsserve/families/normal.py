@@ -3,24 +3,20 @@
 import numpy as np
 
 from gpsserve.arrays import Floats
+from gpsserve.families.family import Family, Losses, Targets
 
 
-class Normal:
-    name = "normal"
-    link = "identity"
-    quadratic = True
-    closest_fit = 1e-12
-    least_deviance = 0.0
+class Normal(Losses):
+    def __init__(self, family: Family, linear: Floats, targets: Targets, own: Floats) -> None:
+        self.response, self._observed = linear, targets.observed
+        error = linear - targets.observed
+        self.loss = np.square(error, out=error)
 
-    def null_intercept(self, mean: float) -> float:
-        return mean
+    def gradient(self) -> Floats:
+        return self._observed - self.response
 
-    def assess(self, linear: Floats, observed: Floats) -> tuple[Floats, Floats]:
-        error = linear - observed
-        return linear, np.square(error, out=error)
+    def curvature(self) -> Floats:
+        return np.ones_like(self.response)
 
-    def gradient(self, response: Floats, observed: Floats) -> Floats:
-        return observed - response
 
-    def curvature(self, response: Floats) -> Floats:
-        return np.ones_like(response)
+NORMAL = Family("normal", "identity", "any", Normal, quadratic=True, closest_fit=1e-12)

@@ -46,7 +46,7 @@ def _resampled(problem: Problem, seed: int, draws: Iterator[int], count: int) ->
             break
         chosen = [next(draws) if again else draw for draw, again in zip(chosen, is_constant, strict=True)]
     target = problem.target_scaling._replace(means=sums / weights, spreads=np.ones(count + 1))
-    if problem.family.quadratic:
+    if problem.family.is_location:
         target = target._replace(spreads=spreads_from(target.means, squares / weights, has_intercept))
     means, mean_squares = (total / weights[:, np.newaxis] for total in shards.total(_column_sums))
     rulers: Floats = reciprocals(spreads_from(means, mean_squares, has_intercept)).astype(problem.dtype)

@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gpsserve.arrays import Floats
+from gpsserve.families.family import Family
 from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.paths import LARGEST_RESIDUALS, Coefficients, Details, Path
 from gpsserve.grove.selection import Selector, select
 from gpsserve.model.records import Scores, score_columns
 from gpsserve.training.measuring.measurer import Fits, Measurer, Measures
-from gpsserve.training.measuring.passes import Job, linear_predictor
+from gpsserve.training.measuring.passes import Job, one_point_losses
 from gpsserve.training.problem import Problem
 from gpsserve.training.rows import Rows
 from gpsserve.training.saving import in_raw_units
@@ -38,6 +40,9 @@ class Draft:
         """Measure the paths. Each one's best point gets details."""
         for path, measures in zip(paths, self._measurer.measure([path.fits for path in paths]), strict=True):
             self._add_path(path, measures)
+        family = self._problem.family
+        if family.has_likelihood and not (family.quadratic or family.is_discrete):
+            return  # a density's loss may be negative, and then has no shares
         bests = [self.best(path.name) for path in paths]
         shares = self._measurer.error_shares(list(map(self.models, bests)), LARGEST_RESIDUALS)
         for best, own in zip(bests, shares, strict=True):
@@ -84,24 +89,26 @@ class Draft:
     def out_of_fold(self, point: Point) -> dict[str, NDArray[Any]]:
         """Score each learn row with the fold that held it out."""
         problem, target = self._problem, self.grove.target
-        found = problem.shards.map(partial(_held_out, self._measurer.job(self.models(point), "test")))
-        table_rows, folds, working, observed = map(np.concatenate, zip(*found, strict=True))
-        linear = problem.target_scaling.centre + problem.target_scaling.scale * working.astype(np.float64)
-        response = problem.family.assess(linear, observed)[0]
+        job = self._measurer.job(self.models(point), "test")
+        found = np.concatenate(problem.shards.map(partial(_held_out, job, problem.family)), axis=1)
+        table_rows, folds = found[:2].astype(np.intp)
+        linear, response = problem.target_scaling.centre + problem.target_scaling.scale * found[2:4]
+        observed = found[4]
         scores = Scores(response, response - observed, linear, response >= self.grove.cutoff, None)
         columns = score_columns(target, scores, observed)
         fold_name = "FOLD_NUMBER" if "FOLD" in map(str.upper, columns) else "FOLD"
         return {"CASEID": table_rows + 1, fold_name: folds, **columns}
 
 
-def _held_out(job: Job, shard: Rows) -> list[NDArray[Any]]:
-    """Give the rows' positions in the table, their folds, their linear predictors and their targets."""
-    linear, pieces = linear_predictor(job, shard)
-    rows = np.concatenate([np.arange(0), *(np.arange(piece.start, piece.stop) for piece in pieces)])
-    folds = np.repeat([place + 1 for place, *_ in job.pieces(shard)], [p.stop - p.start for p in pieces])
-    as_read = shard.table_rows[rows].argsort(kind="stable")
-    rows = rows[as_read]
-    return [shard.table_rows[rows], folds[as_read].astype(np.intp), linear[as_read], shard.raw_observed[rows]]
+def _held_out(job: Job, family: Family, shard: Rows) -> Floats:
+    """Give the rows' positions in the table, their folds, linear predictors, responses and targets."""
+    pieces = [np.empty((5, 0))]
+    for place, rows, linear, losses in one_point_losses(job, family, shard):
+        response = losses.response[0] + (0 if shard.removed is None else shard.removed[rows])
+        folds = np.full(len(linear), place + 1)
+        pieces.append(np.array([shard.table_rows[rows], folds, linear, response, shard.raw_observed[rows]]))
+    found = np.concatenate(pieces, axis=1)
+    return found[:, found[0].argsort(kind="stable")]
 
 
 def mean_model(models: Sequence[Coefficients]) -> Coefficients:
@@ -109,6 +116,8 @@ def mean_model(models: Sequence[Coefficients]) -> Coefficients:
     terms, places = np.unique(np.concatenate([model.terms for model in models]), return_inverse=True)
     values = np.bincount(places, np.concatenate([model.values for model in models]), len(terms)) / len(models)
     constant = np.mean([model.constants for model in models], axis=0)
-    return Coefficients(
-        constant, np.array([0, np.count_nonzero(values)]), terms[values != 0], values[values != 0]
-    )
+    own = {
+        name: np.mean([model.parameters[name] for model in models], axis=0) for name in models[0].parameters
+    }
+    starts = np.array([0, np.count_nonzero(values)])
+    return Coefficients(constant, starts, terms[values != 0], values[values != 0], own)

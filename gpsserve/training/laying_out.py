@@ -25,7 +25,17 @@ class Transform(NamedTuple):
     factors: Floats
     target_centre: float
     target_scale: float
+    removes_offsets: bool  # from the target
     dtype: type
+
+
+def _net_target(raw: RawRows, removes_offsets: bool) -> Floats:
+    return raw.observed - raw.offsets if removes_offsets and raw.offsets is not None else raw.observed
+
+
+def target_reach(raw: RawRows) -> float:
+    """Give the largest target, or number of trials."""
+    return float(abs(raw.observed if raw.trials is None else raw.trials).max(initial=0))
 
 
 def _for_dense_sources(design: Design, raw: RawRows, work: Callable[[slice, Source], None]) -> None:
@@ -35,7 +45,7 @@ def _for_dense_sources(design: Design, raw: RawRows, work: Callable[[slice, Sour
         share(lambda span: work(span, design.source(raw, span)), batch)
 
 
-def typical_values(design: Design, learn_parts: int, raw: RawRows) -> list[Floats]:
+def typical_values(design: Design, learn_parts: int, removes_offsets: bool, raw: RawRows) -> list[Floats]:
     """Give a value from the learn rows for each dense column and for the target, if the shard has any.
 
     Taking it off before squaring keeps the variance of a column near 1e9 exact.
@@ -44,14 +54,16 @@ def typical_values(design: Design, learn_parts: int, raw: RawRows) -> list[Float
     if not len(learn):
         return []
     sample = learn[np.linspace(0, len(learn) - 1, _SHIFT_SAMPLE).astype(np.intp)]
-    values = np.vstack([design.dense_values(raw, sample), raw.observed[sample]])
+    values = np.vstack([design.dense_values(raw, sample), _net_target(raw, removes_offsets)[sample]])
     return [np.sort(values)[:, _SHIFT_SAMPLE // 2].copy()]
 
 
-def part_sums(design: Design, shifts: Floats, learn_parts: int, raw: RawRows) -> list[Floats]:
+def part_sums(
+    design: Design, shifts: Floats, learn_parts: int, removes_offsets: bool, raw: RawRows
+) -> list[Floats]:
     """Give, by part, the weight and the columns' sums and squares, of which the target's come last.
 
-    Also count each column's learn rows that are not 0.
+    Also count each column's learn rows that are not 0, and give the offsets' sums by part.
     """
     ordering, first_sparse = raw.ordering, design.dense_count
     parts, count = ordering.parts, ordering.part_count
@@ -62,7 +74,10 @@ def part_sums(design: Design, shifts: Floats, learn_parts: int, raw: RawRows) ->
         sums[:, :, span], filled[span] = found[:2], found[2, :learn_parts].sum(axis=0)
 
     _for_dense_sources(design, raw, add_dense)
-    add_dense(slice(-1, None), Source(raw.observed[np.newaxis], np.arange(1), np.arange(len(parts))))
+    add_dense(
+        slice(-1, None),
+        Source(_net_target(raw, removes_offsets)[np.newaxis], np.arange(1), np.arange(len(parts))),
+    )
     if (sparse := raw.sparse) is not None:
         sorted_parts, weights = parts[ordering.order], raw.weights[ordering.order]
 
@@ -71,7 +86,8 @@ def part_sums(design: Design, shifts: Floats, learn_parts: int, raw: RawRows) ->
             sum_parts(*sparse, span.start, span.stop, *by_row, learn_parts, first_sparse, sums, counts)
 
         share(add_sparse, sparse.spans())
-    return [np.bincount(parts, raw.weights, count) + 0.0, sums, filled[:-1]]
+    offsets = raw.weights * (0.0 if raw.offsets is None else raw.offsets)
+    return [sums, filled[:-1], *(np.bincount(parts, own, count) + 0.0 for own in (raw.weights, offsets))]
 
 
 def lay_out(design: Design, transform: Transform, raw: RawRows) -> Rows:
@@ -87,14 +103,21 @@ def lay_out(design: Design, transform: Transform, raw: RawRows) -> Rows:
         scaled = transform.factors[design.dense_count :].repeat(np.diff(raw.sparse.starts))
         scaled *= raw.sparse.values
         matrix = SparseMatrix(DenseMatrix(values), raw.sparse._replace(values=scaled.astype(transform.dtype)))
-    raw_observed = raw.observed[order]
-    observed = (raw_observed - transform.target_centre) / transform.target_scale
+    observed = (
+        _net_target(raw, transform.removes_offsets)[order] - transform.target_centre
+    ) / transform.target_scale
+    offsets: Floats | None = (
+        None if raw.offsets is None else (raw.offsets[order] / transform.target_scale).astype(transform.dtype)
+    )
     return Rows(
         matrix=matrix,
         bounds=raw.ordering.bounds,
         observed=observed.astype(transform.dtype),
-        raw_observed=raw_observed,
+        raw_observed=raw.observed[order],
         weights=raw.weights[order],
         units=raw.units[order],
         table_rows=raw.first_row + raw.kept[order],
+        offsets=None if transform.removes_offsets else offsets,
+        removed=offsets if transform.removes_offsets else None,
+        trials=None if raw.trials is None else raw.trials[order].astype(transform.dtype),
     )

@@ -6,21 +6,31 @@ then lets each step on a small quadratic model of its loss in the columns that p
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.training.methods.gps_round import advance
 from gpsserve.training.penalties import Penalties
-from gpsserve.training.surface import Moments, Request, Slopes, Surface
+from gpsserve.training.surface import Moments, OwnSlopes, Request, Surface
 from gpsserve.training.threads import share
-from gpsserve.training.walkers import Pace, Round, Walkers, arrive, settle
+from gpsserve.training.tuning import Tuner
+from gpsserve.training.walkers import INTERCEPT, LOSS, Pace, Round, Walkers, arrive, settle
 from gpsserve.training.working_sets import WorkingSets, choose_working_sets
 
 # Teams are served in batches, which spread Python's costs, and batches in waves, which bound the memory.
 _VALUES_A_BATCH = 1 << 18
 _MOST_TEAMS_A_BATCH = 11
 _BATCHES_A_WAVE = 64
+
+
+class Trails(NamedTuple):
+    """What the walkers leave behind. With own parameters, the last two have an entry for each round."""
+
+    logs: list[list[Floats]]  # the pieces of each walker's
+    levels: list[Floats]  # of their losses, as in the logs
+    own: list[Floats]
 
 
 @dataclass(frozen=True)
@@ -34,17 +44,16 @@ class Lockstep:
     pace: Pace
     width: int  # of a walker's working set
     is_quadratic: bool
+    tuner: Tuner | None  # for a family with own parameters
 
-    def walk(self, after_round: Callable[[], None]) -> list[list[Floats]]:
-        """Walk until every walker has finished, and give the pieces of each one's log."""
+    def walk(self, after_round: Callable[[], None]) -> Trails:
+        """Walk until every walker has finished."""
         states = self.walkers.states
-        logs: list[list[Floats]] = [[] for _ in states]
+        trails = Trails([[] for _ in states], [], [])
         pending: list[Round] = []
         gradients: Floats = np.empty((0, 0))
         while len(moving := np.flatnonzero(~states["finished"])):
-            slopes = self.surface.slopes(states["fit"][moving], self.walkers.models(moving))
-            self._arrive(moving, slopes, gradients, pending, logs)
-            gradients = slopes.gradients
+            gradients = self._arrive(moving, gradients, pending, trails)
             teams = self.teams[~states["finished"][self.teams].all(axis=1)]
             sets = choose_working_sets(teams, self.walkers, gradients, self.penalties, self.pace, self.width)
             after_round()
@@ -54,27 +63,57 @@ class Lockstep:
                 for first in range(0, len(batches), _BATCHES_A_WAVE)
                 for taken in self._advance(batches[first : first + _BATCHES_A_WAVE], gradients, sets)
             ]
-        return logs
+        return trails
 
-    def _arrive(
-        self,
-        moving: Ints,
-        slopes: Slopes,
-        old_gradients: Floats,
-        pending: list[Round],
-        logs: list[list[Floats]],
-    ) -> None:
-        states = self.walkers.states
-        old_places = states["place"].copy()
+    def _arrive(self, moving: Ints, old_gradients: Floats, pending: list[Round], trails: Trails) -> Floats:
+        """Settle the pending steps, and give the gradients where the walkers then stand."""
+        walkers, states = self.walkers, self.walkers.states
+        old_places, fits = states["place"].copy(), states["fit"][moving]
         states["place"][moving] = np.arange(len(moving))
-        for taken in pending:
-            kept = settle(self.walkers, taken, slopes.losses, slopes.intercept_gradients, self.pace)
-            members, starts = taken.teams.ravel().tolist(), taken.starts.tolist()
-            for place in np.flatnonzero(kept).tolist():
-                logs[members[place]].append(taken.log[starts[place] : starts[place + 1]])
+        if self.tuner and pending:
+            self._settle_and_tune(self.tuner, moving, pending, trails)
+        slopes = self.surface.slopes(fits, walkers.models(moving))
+        if not self.tuner:
+            self._settle(pending, slopes.losses, slopes.intercept_gradients, trails)
         for walker in np.flatnonzero(states["taken_back"]).tolist():
             slopes.gradients[states["place"][walker]] = old_gradients[old_places[walker]]
         arrive(states, moving, slopes.losses, slopes.test_losses, slopes.intercept_gradients, self.pace)
+        if self.tuner:
+            trails.levels.append(states["gauge"] * states["loss"])
+            trails.own.append(walkers.own.copy())
+        return slopes.gradients
+
+    def _settle(
+        self, pending: list[Round], losses: Floats, intercept_gradients: Floats, trails: Trails
+    ) -> Ints:
+        """Give the walkers whose steps stand."""
+        advanced = []
+        for taken in pending:
+            kept = settle(self.walkers, taken, losses, intercept_gradients, self.pace)
+            members, starts = taken.teams.ravel().tolist(), taken.starts.tolist()
+            for place in np.flatnonzero(kept).tolist():
+                trails.logs[members[place]].append(taken.log[starts[place] : starts[place + 1]])
+                advanced.append(members[place])
+        return np.array(advanced, np.intp)
+
+    def _settle_and_tune(self, tuner: Tuner, moving: Ints, pending: list[Round], trails: Trails) -> None:
+        """The intercept moves with the own parameters, and its move is spread over the round's steps."""
+        walkers, states = self.walkers, self.walkers.states
+        found = self.surface.own_slopes(states["fit"][moving], walkers.models(moving))
+        levels = states["gauge"] * states["loss"]
+        advanced = self._settle(pending, found.losses, np.zeros(len(moving)), trails)
+        if not len(advanced):
+            return
+        known = OwnSlopes(*(values[states["place"][advanced]] for values in found))
+        tuned = tuner.tuned(states["fit"][advanced], walkers.models(advanced), known)
+        for walker, shift in zip(
+            advanced.tolist(), tuned.intercepts - states["intercept"][advanced], strict=True
+        ):
+            log = trails.logs[walker][-1]
+            log[:, INTERCEPT] += (
+                shift * (levels[walker] - log[:, LOSS]) / (levels[walker] - log[-1, LOSS] or np.inf)
+            )
+        states["intercept"][advanced], walkers.own[advanced] = tuned.intercepts, tuned.own
 
     def _batches(self, teams: Ints, sets: WorkingSets) -> Iterator[tuple[Ints, Ints, Ints]]:
         """Give the teams, working sets and counts of each batch. They follow from the walk, not the cores."""

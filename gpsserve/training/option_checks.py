@@ -6,8 +6,9 @@ from itertools import product
 from typing import Any
 
 from gpsserve.errors import OptionError, quoted
+from gpsserve.families import FAMILIES
 from gpsserve.families.family import Family
-from gpsserve.metrics.catalog import ranking_names
+from gpsserve.metrics.catalog import Kind, ranking_names
 from gpsserve.model.inputs import Target
 from gpsserve.model.names import nearest
 from gpsserve.training.option_values import Splits, Uses
@@ -15,6 +16,10 @@ from gpsserve.training.options import DECLARATIONS, Options, flag_name
 
 _FOLDING = ("folds", "fold_method", "fold_column")
 _ONE_SAMPLE = ("test_fraction", "test_file", "no_test")
+_ONLY_FOR_GPS = (
+    *(name for name, declared in DECLARATIONS.items() if declared.group == "Path" and name != "algorithm"),
+    *("force", "penalty_factor", "sign", "refit", "no_standardize"),
+)
 _OTHER_WAYS = "are different ways of testing"
 _CONTRADICTIONS = [
     *((*pair, _OTHER_WAYS) for pair in product(_FOLDING, _ONE_SAMPLE)),
@@ -48,6 +53,14 @@ def read_options(given: Mapping[str, Any]) -> Options:
         raise OptionError(
             "--folds gives the splits themselves, so it cannot go with --fold-method or --group."
         )
+    _check_family(options)
+    if options.method != "gps":
+        for name in filter(
+            lambda name: given.get(name) is not None and given[name] is not False, _ONLY_FOR_GPS
+        ):
+            raise OptionError(
+                f"{flag_name(name)} is for --method gps, and not for {options.method}. Leave it out."
+            )
     for first, second, clash in _CONTRADICTIONS:
         if _is_set(options, first) and _is_set(options, second):
             shown = "exact_fraction" if second == "test_fraction" and not given.get(second) else second
@@ -55,18 +68,40 @@ def read_options(given: Mapping[str, Any]) -> Options:
     return options
 
 
+def _check_family(options: Options) -> None:
+    family = FAMILIES.get(options.family or "")
+    if options.exposure is not None and (family is None or family.link != "log"):
+        raise OptionError(
+            "--exposure needs a family with a log link. Give --family poisson or negative-binomial for "
+            "counts, or tweedie for amounts. For any other, give --offset or --weight."
+        )
+    takes_trials = [name for name, own in FAMILIES.items() if own.support == "successes"]
+    if options.trials is not None and family and family.name not in takes_trials:
+        raise OptionError(f"--trials is for --family {', '.join(takes_trials)}, and not for {family.name}.")
+    if options.trials is None and family and family.name in takes_trials and family.parameters:
+        raise OptionError(
+            f"--family {family.name} needs --trials, the column of each row's number of trials."
+        )
+    if options.power is not None and options.family != "tweedie":
+        raise OptionError("--power is for --family tweedie. Add that, or leave it out.")
+
+
 def testing_choices(options: Options) -> list[str]:
     return [flag_name(name) for name in (*_FOLDING, *_ONE_SAMPLE) if _is_set(options, name)]
+
+
+def metric_kind(family: Family, target: Target) -> Kind:
+    if family.quadratic or target.classes:
+        return "binary" if target.classes else "squared"
+    return "likelihood" if family.has_likelihood else "loss"
 
 
 def check_against_family(options: Options, family: Family, target: Target) -> None:
     fitted = f"{quoted(target.name)} has --family {family.name}"
     if options.algorithm == "covariance" and not family.quadratic:
         raise OptionError(f"--algorithm covariance is for squared error, and {fitted}. Use --algorithm auto.")
-    if options.by is not None and options.by not in (
-        usable := ranking_names("binary" if target.classes else "squared")
-    ):
-        raise OptionError(f"--by {options.by} is for a binary target, and {fitted}. Use {', '.join(usable)}.")
+    if options.by is not None and options.by not in (usable := ranking_names(metric_kind(family, target))):
+        raise OptionError(f"--by {options.by} does not apply, as {fitted}. Use {', '.join(usable)}.")
 
 
 def check_for_shards(options: Options, on_cluster: bool) -> None:

@@ -46,6 +46,18 @@ class Options:
     weight: object = _option(
         "Columns", "COLUMN", read.as_given, "Row weights. Rows of weight 0 are not used."
     )
+    offset: object = _option(
+        "Columns", "COLUMN", read.as_given, "Is added to the linear predictor, in scoring too."
+    )
+    exposure: object = _option(
+        "Columns",
+        "COLUMN",
+        read.as_given,
+        "Time or amount at risk. Its log is an offset, so it needs a log link.",
+    )
+    trials: object = _option(
+        "Columns", "COLUMN", read.as_given, "Each row's trials, of which the target counts the successes."
+    )
     event: str | None = _option(
         "Columns",
         "VALUE",
@@ -71,10 +83,21 @@ class Options:
     )
     family: str | None = _option(
         "Model",
-        "|".join(FAMILIES),
+        "NAME",
         read.one_of(*FAMILIES),
-        "The loss: squared error, or logistic.",
-        "binomial for a target with two values, else normal",
+        f"The target's distribution, or the loss: {', '.join(FAMILIES)}.",
+        "binomial for a target with two values or with --trials, else normal",
+    )
+    power: float | None = _option(
+        "Model", "P", read.number_between(1, 2), "Tweedie's variance grows as the mean to this power.", "1.5"
+    )
+    method: str = _option(
+        "Model",
+        "gps|mle",
+        read.one_of("gps", "mle"),
+        "gps walks paths; mle gives the one unpenalized fit.",
+        "gps",
+        default="gps",
     )
     force: tuple[str, ...] = _option(
         "Model",

@@ -8,7 +8,8 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import OptionError, quoted
 from gpsserve.training.options import Options
 from gpsserve.training.preparation.design import Design
-from gpsserve.training.problem import EXACT_COLUMNS, Problem
+from gpsserve.training.problem import FEW_COLUMNS, Problem
+from gpsserve.training.walkers import Start
 
 UNPENALIZED = -1.0
 # A column with no penalty pulls this many times as hard as any other, which keeps it at its best value.
@@ -69,7 +70,7 @@ def column_rules(design: Design, problem: Problem, options: Options) -> ColumnRu
 def _girths(problem: Problem, options: Options) -> Floats:
     if options.no_standardize:
         return problem.scaling.factors
-    if problem.column_count <= EXACT_COLUMNS or options.speed == 1:
+    if problem.column_count <= FEW_COLUMNS or options.speed == 1:
         return np.ones(problem.column_count)
     # Standardizing alone would let any word that two documents share fit them.
     few = min(_FEW_VALUES, problem.partition.learn_rows / 2)
@@ -83,6 +84,9 @@ def _refuse_overlap(design: Design, columns: Ints, others: Ints, both: str) -> N
         )
 
 
-def fit_penalties(problem: Problem, rules: ColumnRules) -> Penalties:
+def fit_penalties(problem: Problem, rules: ColumnRules, nulls: list[Start]) -> Penalties:
+    """A robust family measures the target by its own scale, which no outlier swells."""
+    is_robust = problem.family.is_location and problem.family.parameters
+    spreads = np.exp([null.own[0] for null in nulls]) if is_robust else problem.target_scaling.spreads
     strengths: Floats = rules.strengths.astype(problem.scaling.rulers.dtype)
-    return Penalties(problem.scaling.rulers, problem.target_scaling.spreads, strengths, *rules[1:])
+    return Penalties(problem.scaling.rulers, spreads, strengths, *rules[1:])

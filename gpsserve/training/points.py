@@ -16,21 +16,24 @@ def automatic_skew(progress: float) -> float:
     return max(1.0, progress / math.log(10))
 
 
-def cut_points(
-    state: Any, start: Start, pieces: list[Floats], cut: float, remaining: Floats, column_count: int
-) -> tuple[Coefficients, int]:
-    """Give the points of a walker's path up to the progress `cut`, and the steps that it took to get there.
-
-    Each point has its share of the drop in loss `remaining`.
-    """
+def point_levels(state: Any, pieces: list[Floats], cut: float, remaining: Floats) -> Floats:
+    """Give the losses at which these shares of a walker's drop remain, if it is cut at the progress `cut`."""
     first = float(state["first_loss"])
-    last = state["loss"] if cut >= state["progress"] else first * math.exp(-cut)
+    last = next((piece[-1, LOSS] for piece in reversed(pieces) if len(piece)), first)
+    last = last if cut >= state["progress"] else first * math.exp(-cut)
     levels = last + (first - last) * remaining
     levels[0] = first
+    return levels
+
+
+def cut_points(
+    start: Start, pieces: list[Floats], levels: Floats, column_count: int
+) -> tuple[Coefficients, int]:
+    """Give the points of a walker's path at these levels of loss, and the steps that it took to the last."""
     # The forced columns' first values stand as steps that leave the loss where it is.
     opening = np.empty((len(start.columns), 4))
     opening[:, COLUMN], opening[:, VALUE] = start.columns, start.values
-    opening[:, LOSS], opening[:, INTERCEPT] = first, start.intercept
+    opening[:, LOSS], opening[:, INTERCEPT] = levels[0], start.intercept
     log = np.concatenate([opening, *pieces])
     intercepts, starts = np.empty(len(levels)), np.zeros(len(levels) + 1, np.intp)
     changed, values = np.empty(len(log) + len(levels), np.intp), np.empty(len(log) + len(levels))

@@ -1,6 +1,6 @@
 """The numbers that the engine works on: the laid-out shards, and what is known of them all."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import Target
 from gpsserve.training import laying_out
+from gpsserve.training.log_gamma import log_gamma
 from gpsserve.training.matrices.standardizing import Scaling, scaling_from, spreads_from
 from gpsserve.training.memory import check_memory
 from gpsserve.training.options import Options
@@ -19,15 +20,18 @@ from gpsserve.training.preparation.prepared import Prepared
 from gpsserve.training.rows import Rows
 from gpsserve.training.shards import Shards
 
+FEW_COLUMNS = 128  # up to here, the defaults are SPM's
 EXACT_COLUMNS = 512  # squared error on this many columns steps on all of them at once
 _MOST_GRAM_VALUES = 1 << 25
 _MOST_ASKED_GRAM_VALUES = 1 << 27
 _SINGLE_PRECISION_FROM_VALUES = (1 << 20, 1 << 18)  # with few columns, and with many
+_SMOOTHING_A_ROW, _SMOOTHINGS = 0.0005, (0.002, 0.05)
+_SHIFTING_ROLES = {"offset", "exposure", "trials"}
 CYCLES_AT_A_TIME = 50  # resamples that walk together
 
 
 class TargetScaling(NamedTuple):
-    """A working value is (raw - centre) / scale. Only squared error allows other than 0 and 1."""
+    """A working value is (raw - centre) / scale. Only an identity link allows other than 0 and 1."""
 
     centre: float
     scale: float
@@ -46,6 +50,8 @@ class Problem:
     target_scaling: TargetScaling
     part_weights: Floats
     fit_weights: Floats  # of each fit's learn rows
+    mean_offset: float  # of those that the linear predictor gets
+    needs_null_search: bool  # the target's mean does not give the best intercept
     uses_gram: bool
     has_intercept: bool
     resampled: bool = False  # the shards have `repeats`
@@ -57,23 +63,29 @@ class Problem:
 
 def pose_problem(prepared: Prepared, options: Options) -> Problem:
     """The precision and the use of Gram matrices follow from the data's shape alone."""
-    design, partition, family, raw = prepared.design, prepared.partition, prepared.family, prepared.shards
+    design, partition, family, raw = (
+        prepared.design,
+        prepared.partition,
+        _for_run(prepared, options),
+        prepared.shards,
+    )
     columns, has_intercept = design.column_count, not options.no_intercept
     if not columns:
         raise design.nothing_varies(np.zeros(0))
     uses_gram = family.quadratic and _uses_gram(columns, max(partition.learns_from.shape), options)
-    is_large = columns * partition.learn_rows >= _SINGLE_PRECISION_FROM_VALUES[columns > EXACT_COLUMNS]
-    dtype = np.float32 if is_large and options.speed != 1 else np.float64
+    dtype = _precision(prepared, options)
     check_memory(prepared, np.dtype(dtype).itemsize)
 
     shifts = np.zeros(columns + 1)
     if has_intercept:
-        typical = raw.map(partial(laying_out.typical_values, design, partition.learn_parts))
+        typical = raw.map(
+            partial(laying_out.typical_values, design, partition.learn_parts, family.is_location)
+        )
         shifts[np.r_[: design.dense_count, -1]] = next(found[0] for found in typical if found)
-    part_weights, sums, filled_rows = raw.total(
-        partial(laying_out.part_sums, design, shifts, partition.learn_parts)
+    sums, filled_rows, part_weights, offset_sums = raw.total(
+        partial(laying_out.part_sums, design, shifts, partition.learn_parts, family.is_location)
     )
-    fit_weights = partition.learns_from @ part_weights
+    fit_weights: Floats = partition.learns_from @ part_weights.astype(np.float64)
     shares = partition.learns_from / fit_weights[:, np.newaxis]
     with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is refused
         target = _scale_target(prepared.target, family, sums[:, :, -1] @ shares.T, shifts[-1], has_intercept)
@@ -82,7 +94,9 @@ def pose_problem(prepared: Prepared, options: Options) -> Problem:
         raise _too_large(design.term(column)[0].input)
     if not scaling.scales.any():
         raise design.nothing_varies(scaling.scales)
-    transform = laying_out.Transform(scaling.centres, scaling.factors, target.centre, target.scale, dtype)
+    transform = laying_out.Transform(
+        scaling.centres, scaling.factors, target.centre, target.scale, family.is_location, dtype
+    )
     return Problem(
         family=family,
         partition=partition,
@@ -93,9 +107,34 @@ def pose_problem(prepared: Prepared, options: Options) -> Problem:
         target_scaling=target,
         part_weights=part_weights,
         fit_weights=fit_weights,
+        mean_offset=0.0 if family.is_location else float(shares[0] @ offset_sums),
+        needs_null_search=not family.is_location and bool(prepared.role_names.keys() & _SHIFTING_ROLES),
         uses_gram=uses_gram,
         has_intercept=has_intercept,
     )
+
+
+def _for_run(prepared: Prepared, options: Options) -> Family:
+    """LAD's smoothing costs most in the rows that the fit passes through, of which each column makes one."""
+    rows_a_column = prepared.partition.learn_rows / (prepared.design.column_count + 1)
+    return replace(
+        prepared.family,
+        power=options.power or Family.power,
+        smoothing=float(np.clip(_SMOOTHING_A_ROW * rows_a_column, *_SMOOTHINGS))
+        / (4 if options.method == "mle" else 1),
+        log_gamma=log_gamma,
+    )
+
+
+def _precision(prepared: Prepared, options: Options) -> type:
+    columns, most = prepared.design.column_count, prepared.family.most_single
+    is_large = (
+        columns * prepared.partition.learn_rows >= _SINGLE_PRECISION_FROM_VALUES[columns > EXACT_COLUMNS]
+    )
+    if not is_large or options.speed == 1 or options.method == "mle":
+        return np.float64
+    is_in_range = most == np.inf or 1e-6 < max(prepared.shards.map(laying_out.target_reach)) <= most
+    return np.float32 if is_in_range else np.float64
 
 
 def _uses_gram(columns: int, fits: int, options: Options) -> bool:
@@ -115,15 +154,15 @@ def _scale_target(
 ) -> TargetScaling:
     """`moments` holds each fit's mean and mean square of the target less `shift`."""
     means, mean_squares = moments
-    spreads = spreads_from(means, mean_squares, has_intercept or target.classes is not None)
+    spreads = spreads_from(means, mean_squares, has_intercept or not family.is_location)
     if not np.isfinite(spreads).all():
         raise _too_large(target.name)
-    if not spreads[0] or (target.classes and not spreads.all()):
+    if not spreads[0] or not (family.quadratic or spreads.all()):
         raise DataError(
             f"The target {quoted(target.name)} has only one value in the learn rows"
             f"{' of a fold' if spreads[0] else ''}. Add rows with another value, or train with --no-test."
         )
-    if not family.quadratic:
+    if not family.is_location:
         return TargetScaling(0.0, 1.0, shift + means, np.ones(len(spreads)))
     offset, scale = float(means[0]) if has_intercept else 0.0, float(spreads[0])
     return TargetScaling(float(shift) + offset, scale, (means - offset) / scale, spreads / scale)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from gpsserve.arrays import Bools, Floats, Ints
+from gpsserve.families.family import Targets
 from gpsserve.training.matrices.matrix import Matrix
 from gpsserve.training.matrices.sparse import SparseColumns
 
@@ -44,6 +45,8 @@ class RawRows:
     weights: Floats
     ordering: Ordering
     units: Ints  # a learn row's group, or else its number among all shards' learn rows
+    offsets: Floats | None  # with the log of any exposure
+    trials: Floats | None
     first_row: int = 0  # the table rows in the shards before this one
 
 
@@ -58,7 +61,17 @@ class Rows:
     weights: Floats
     units: Ints
     table_rows: Ints
+    offsets: Floats | None  # working values, to add to the linear predictor
+    removed: Floats | None  # working offsets that were taken off the target instead, under an identity link
+    trials: Floats | None
     repeats: Floats | None = None  # for resamples: a row for each fit, to multiply the learn rows' weights
+
+    def targets(self, rows: slice) -> Targets:
+        return Targets(self.observed[rows], None if self.trials is None else self.trials[rows])
+
+    def with_offsets(self, linear: Floats, rows: slice) -> Floats:
+        """Add them in place."""
+        return linear if self.offsets is None else np.add(linear, self.offsets[rows], out=linear)
 
     def slices(self, parts: Bools) -> list[slice]:
         """Give the rows of the marked parts, in as few slices as there can be."""

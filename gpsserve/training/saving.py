@@ -18,7 +18,14 @@ def in_raw_units(points: Coefficients, problem: Problem) -> Coefficients:
     constants = target.centre + target.scale * points.constants
     used, places = np.unique(points.terms, return_inverse=True)
     _uncentre(constants, points.starts, places, values, scaling.centres[used])
-    return Coefficients(constants, points.starts, points.terms, values)
+    parameters = {
+        item.name: item.shown(points.parameters[item.name])
+        for item in problem.family.parameters
+        if item.is_saved
+    }
+    if "scale" in parameters:
+        parameters["scale"] *= target.scale
+    return Coefficients(constants, points.starts, points.terms, values, parameters)
 
 
 @kernel

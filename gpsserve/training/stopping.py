@@ -37,7 +37,7 @@ class Watcher:
         self._states = states
         self._rows = problem.partition.learn_rows
         self._tested = "test" in problem.partition.samples
-        self._quadratic = problem.family.quadratic
+        self._loss_is_a_likelihood = not (problem.family.quadratic or problem.family.parameters)
         self._seeks_best = cut is None
         self._history = np.empty((0, 2, len(states)))  # by review: each walker's progress and test loss
         self._reviews = 0
@@ -71,7 +71,7 @@ class Watcher:
 
     def _is_past_aicc(self) -> bool:
         [state], rows = self._states, self._rows
-        misfit = rows * (math.log(state["loss"]) if self._quadratic else state["loss"])
+        misfit = rows * (state["loss"] if self._loss_is_a_likelihood else -state["progress"])
         aicc = float(corrected_aic(misfit, rows, int(state["size"]) + 1))
         if aicc < self.best:
             self.best, self._best_progress = aicc, float(state["progress"])

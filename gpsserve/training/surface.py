@@ -12,10 +12,19 @@ class Models(NamedTuple):
     intercepts: Floats
     columns: Ints
     coefficients: Floats
+    own: Floats  # the working values of the family's own parameters
+
+
+class OwnSlopes(NamedTuple):
+    """An entry for each model: the family's `Jet`, in the intercept and the own parameters, and the loss."""
+
+    losses: Floats
+    slopes: Floats
+    bends: Floats  # a symmetric matrix
 
 
 class Slopes(NamedTuple):
-    """An entry for each model. A loss is a mean deviance, and a gradient minus half its derivative."""
+    """An entry for each model. A loss is the family's mean, and a gradient minus half its derivative."""
 
     losses: Floats
     test_losses: Floats  # the held-out rows' part of the mean over all test rows
@@ -41,5 +50,7 @@ class Moments(NamedTuple):
 
 class Surface(Protocol):
     def slopes(self, fits: Ints, models: Models) -> Slopes: ...
+
+    def own_slopes(self, fits: Ints, models: Models) -> OwnSlopes: ...
 
     def moments(self, requests: Sequence[Request]) -> list[Moments]: ...

@@ -15,6 +15,7 @@ from gpsserve.training.surface import Models
 _LEAST_KEPT_PROMISE = 0.25
 _DAMPING_GROWTH = 4.0
 _MOST_DAMPING = 1e4
+_LEAST_LOSS = 0.01  # that a round can leave of a loss with no natural zero
 FEWEST_STEPS = 2000  # what `--learn-rate auto` aims to give a weak signal
 
 # What a walker knows of a column: it is in its `touched` list, a round that stood has moved it, it is barred.
@@ -26,7 +27,10 @@ _STATE = np.dtype(
     [
         *((name, np.intp) for name in ("fit", "steps", "size", "touched", "place")),
         *((name, np.float64) for name in ("elasticity", "intercept", "damping", "rate", "live", "best_gain")),
-        *((name, np.float64) for name in ("loss", "first_loss", "final_loss", "test_loss", "progress")),
+        *(
+            (name, np.float64)
+            for name in ("loss", "first_loss", "final_loss", "test_loss", "progress", "gauge", "zero")
+        ),
         *((name, np.float64) for name in ("intercept_gradient", "intercept_before", "intercept_curvature")),
         ("finished", bool),
         ("taken_back", bool),
@@ -48,6 +52,8 @@ class Pace(NamedTuple):
     most_columns: int
     most_correlation: float
     has_intercept: bool
+    is_retuned: bool  # the family has own parameters, which change between rounds
+    loss_has_zero: bool
 
 
 class Start(NamedTuple):
@@ -56,12 +62,14 @@ class Start(NamedTuple):
     intercept: float
     columns: Ints
     values: Floats
+    own: Floats  # the working values of the family's own parameters
 
 
 class Walkers(NamedTuple):
     """An array row for each walker. Among its `states`:
 
-    - `progress` is -log(loss / first loss), and its path ends at `final_loss`;
+    - `loss` is counted from `zero`. Times `gauge`, it compares with those under earlier own parameters;
+    - `progress` is -log(gauge * loss / first loss), and the path ends where gauge * loss is `final_loss`;
     - `best_gain` is about the fraction of the loss that the strongest column could remove now;
     - a column is live while it could remove the fraction `live`;
     - `place` is its array row in the latest slopes.
@@ -69,6 +77,7 @@ class Walkers(NamedTuple):
 
     states: NDArray[Any]
     coefficients: Floats
+    own: Floats
     marks: NDArray[np.uint8]
     touched: Ints  # every column that may have a coefficient, as many as the state counts
 
@@ -78,7 +87,7 @@ class Walkers(NamedTuple):
         columns = np.flatnonzero(is_used)
         coefficients = np.empty((len(chosen), len(columns)))
         _gather(self.coefficients, chosen, columns, coefficients)
-        return Models(self.states["intercept"][chosen], columns, coefficients)
+        return Models(self.states["intercept"][chosen], columns, coefficients, self.own[chosen])
 
 
 class Round(NamedTuple):
@@ -101,12 +110,16 @@ def new_walkers(
     """Make a walker for each elasticity and fit. A path ends, at the latest, at its least loss."""
     shape = (len(elasticities) * len(starts), column_count)
     walkers = Walkers(
-        np.zeros(shape[0], _STATE), np.zeros(shape), np.zeros(shape, np.uint8), np.empty(shape, np.int32)
+        np.zeros(shape[0], _STATE),
+        np.zeros(shape),
+        np.tile([start.own for start in starts], (len(elasticities), 1)),
+        np.zeros(shape, np.uint8),
+        np.empty(shape, np.int32),
     )
     states = walkers.states
     states["elasticity"] = np.repeat(elasticities, len(starts))
     states["final_loss"] = np.repeat(least_losses, len(starts))
-    states["damping"], states["first_loss"] = 1.0, math.nan
+    states["damping"], states["gauge"], states["first_loss"] = 1.0, 1.0, math.nan
     for fit, start in enumerate(starts):
         own, size = slice(fit, None, len(starts)), len(start.columns)
         for name, value in {"fit": fit, "intercept": start.intercept, "size": size, "touched": size}.items():
@@ -144,7 +157,8 @@ def settle(walkers: Walkers, taken: Round, losses: Floats, intercept_gradients: 
             continue
         walker = taken.teams[team, place % members]
         state, coefficients = walkers.states[walker], walkers.coefficients[walker]
-        loss, promised = losses[state.place], state.loss - log[-1, LOSS]
+        loss, promised = losses[state.place] - state.zero, state.loss - log[-1, LOSS]
+        loss = loss if pace.loss_has_zero or not loss < _LEAST_LOSS else _LEAST_LOSS
         kept[place] = promised > 0 and state.loss - loss > _LEAST_KEPT_PROMISE * promised
         for k in range(taken.counts[team]):
             column, before = taken.columns[team, k], taken.before[place, k]
@@ -162,11 +176,11 @@ def settle(walkers: Walkers, taken: Round, losses: Floats, intercept_gradients: 
         intercept_error = intercept_gradients[state.place] / state.intercept_curvature
         for step in range(len(log)):
             part = (state.loss - log[step, LOSS]) / promised
-            log[step, LOSS] = loss + (1 - part) * (state.loss - loss)
+            log[step, LOSS] = state.gauge * (loss + (1 - part) * (state.loss - loss))
             log[step, INTERCEPT] += part * part * intercept_error
             walkers.marks[walker, int(log[step, COLUMN])] |= ENTERED
         state.damping = max(1.0, state.damping / 2)
-        state.steps += len(log)
+        state.steps, state.loss = state.steps + len(log), loss
     return kept
 
 
@@ -179,18 +193,25 @@ def arrive(
     intercept_gradients: Floats,
     pace: Pace,
 ) -> None:
-    """Note where each walker now stands, unless its round was taken back."""
+    """Note where each walker now stands, unless its round was taken back.
+
+    A likelihood with own parameters has no natural zero. Its loss counts as 1 at the start of every round,
+    which is about its mean deviance once those parameters fit.
+    """
     for place in range(len(moving)):
         state = states[moving[place]]
         if state.taken_back:
             state.taken_back = False
             continue
-        state.loss, state.test_loss = losses[place], test_losses[place]
+        state.zero = 0.0 if pace.loss_has_zero else losses[place] - 1
+        if pace.is_retuned and state.loss > 0:
+            state.gauge *= state.loss / (losses[place] - state.zero)
+        state.loss, state.test_loss = losses[place] - state.zero, test_losses[place]
         state.intercept_gradient = intercept_gradients[place]
         if math.isnan(state.first_loss):
             state.first_loss = state.loss
             state.final_loss = max(state.final_loss, state.loss * pace.closest_fit)
         if state.first_loss > 0:
-            state.progress = -math.log(max(state.loss / state.first_loss, pace.closest_fit))
+            state.progress = -math.log(max(state.gauge * state.loss / state.first_loss, pace.closest_fit))
         state.rate = min(pace.most_rate, max(pace.rate, state.progress / FEWEST_STEPS))
-        state.finished = state.steps >= pace.most_steps or state.loss <= state.final_loss
+        state.finished = state.steps >= pace.most_steps or state.gauge * state.loss <= state.final_loss

@@ -19,3 +19,13 @@ def boston():
 def credit():
     """Loans with categories and missing values. The target is Status."""
     return _dataset("modeldata", "credit_data").copy()
+
+
+def biochemists():
+    """Long's counts of articles by doctoral students. The target is art."""
+    return _dataset("pscl", "bioChemists").copy()
+
+
+def gasoline():
+    """Prater's shares of crude oil that became gasoline. The target is yield."""
+    return _dataset("betareg", "GasolineYield").copy()

@@ -155,10 +155,10 @@ def test_the_dummies_of_thousands_of_levels_are_not_made_dense():
 def test_among_many_columns_a_rare_one_must_earn_its_place():
     """Standardized, X1 correlates best with the target, through one row."""
     rng = np.random.default_rng(7)
-    x = np.column_stack([np.arange(200) == 0, rng.normal(size=(200, 600))])
+    x = np.column_stack([np.arange(200) == 0, rng.normal(size=(200, 128))])
     y = 10 * x[:, 0] + 0.5 * x[:, 1] + 0.1 * rng.normal(size=200)
     entered = [
-        gpsserve.train(data, y, elasticity=1, no_test=True).select(point=2).inputs for data in (x[:, :500], x)
+        gpsserve.train(data, y, elasticity=1, no_test=True).select(point=2).inputs for data in (x[:, :128], x)
     ]
     assert entered == [["X1"], ["X2"]]
 

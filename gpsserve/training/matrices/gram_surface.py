@@ -8,7 +8,7 @@ import numpy as np
 from gpsserve.arrays import Floats, Ints
 from gpsserve.training.problem import Problem
 from gpsserve.training.rows import Rows
-from gpsserve.training.surface import Models, Moments, Request, Slopes
+from gpsserve.training.surface import Models, Moments, OwnSlopes, Request, Slopes
 from gpsserve.training.threads import share, spans
 
 _ROWS_A_BLOCK = 512
@@ -47,6 +47,10 @@ class GramSurface:
             products[:, -2].copy(),
             products[:, :-2].copy(),
         )
+
+    def own_slopes(self, fits: Ints, models: Models) -> OwnSlopes:
+        slopes = self.slopes(fits, models)
+        return OwnSlopes(slopes.losses, slopes.intercept_gradients[:, np.newaxis], np.ones((len(fits), 1, 1)))
 
     def moments(self, requests: Sequence[Request]) -> list[Moments]:
         return [self._moments(request.fits, request.columns) for request in requests]

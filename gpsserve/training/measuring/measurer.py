@@ -3,6 +3,7 @@
 Under cross-validation each test row is predicted by the fold that held it out, and the rows are pooled.
 """
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from gpsserve.arrays import Bools, Floats
 from gpsserve.grove.paths import Coefficients
-from gpsserve.metrics.catalog import Sample, measured_names
+from gpsserve.metrics.catalog import Kind, Sample, measured_names
 from gpsserve.training.measuring import passes, ranking
 from gpsserve.training.measuring.moves import as_moves
 from gpsserve.training.measuring.sums import CORRELATION, ROW_MEANS, SQUARES
@@ -47,8 +48,8 @@ class _SampleFacts:
 
 
 class Measurer:
-    def __init__(self, problem: Problem, binary: bool) -> None:
-        self._problem, self._binary = problem, binary
+    def __init__(self, problem: Problem, kind: Kind) -> None:
+        self._problem, self._kind, self._binary = problem, kind, kind == "binary"
         self._is_binned = len(problem.shards) > 1
         centre, scale = problem.target_scaling[:2]
         target_facts = np.array(problem.shards.map(partial(passes.target_facts, centre, scale)))
@@ -64,7 +65,7 @@ class Measurer:
     def measure(self, paths: Sequence[Fits]) -> list[dict[str, Measures]]:
         problem = self._problem
         work = partial(
-            passes.measure, self._jobs(paths), problem.family, self._binary, problem.target_scaling.scale
+            passes.measure, self._jobs(paths), problem.family, self._kind, problem.target_scaling.scale
         )
         found = iter(problem.shards.total(work))
         with np.errstate(all="ignore"):  # a metric that is undefined comes out as NaN
@@ -98,7 +99,11 @@ class Measurer:
         starts = [run.start for run in runs]
         moves = {fit: as_moves(fits[fit], starts, self._problem) for fit in facts.fits.tolist()}
         bins = ranking.bins_for(fits[0]) if self._binary and self._is_binned else None
-        return passes.Job(moves, facts.predicts, runs, facts.mean, bins)
+        names = [parameter.name for parameter in self._problem.family.parameters]
+        own = [
+            np.reshape([fits[fit].parameters[name] for name in names], (-1, len(fits[0]), 1)) for fit in moves
+        ]
+        return passes.Job(moves, own, facts.predicts, runs, facts.mean, bins)
 
     def _jobs(self, paths: Sequence[Fits]) -> list[passes.Job]:
         return share(lambda pair: self.job(*pair), [(fits, name) for fits in paths for name in self._facts])
@@ -113,18 +118,23 @@ class Measurer:
         else:
             variances = np.maximum(means[SQUARES:CORRELATION] - means[:SQUARES] ** 2, 0) / (facts.rows - 1)
         units = {"mse": scale**2, "mad": scale, "mrad": np.nan if facts.has_zero else 1}
+        shifts = {}
+        if self._problem.family.is_location and self._kind == "likelihood":
+            shifts = {"loss": math.log(scale), "mean_deviance": 2 * math.log(scale)}
+        else:
+            units |= {"loss": scale, "mean_deviance": scale}
         values = {"r2_norm": self._squared_correlation(facts, *means[CORRELATION:])}
         errors, by_fit = {}, {}
-        for place, name in enumerate(ROW_MEANS):
-            unit = units.get(name, 1)
-            values[name], errors[name] = means[place] * unit, np.sqrt(variances[place]) * unit
-            by_fit[name] = fit_means[:, place] * unit
+        for place, name in enumerate(ROW_MEANS[self._kind]):
+            unit, shift = units.get(name, 1), shifts.get(name, 0)
+            values[name], errors[name] = means[place] * unit + shift, np.sqrt(variances[place]) * unit
+            by_fit[name] = fit_means[:, place] * unit + shift
         if self._binary:
             values["roc"], values["lift"] = (
                 ranking.rank_histograms(ranks) if self._is_binned else ranks
             ).T.copy()
             errors["roc"] = ranking.roc_errors(values["roc"], facts.events, facts.rows - facts.events)
-        names = measured_names("binary" if self._binary else "squared")
+        names = measured_names(self._kind)
         return Measures(
             *({name: found[name] for name in names if name in found} for found in (values, errors, by_fit))
         )

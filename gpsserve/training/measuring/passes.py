@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsserve.arrays import Bools, Floats
-from gpsserve.families.family import Family
+from gpsserve.families.family import Family, Losses
+from gpsserve.metrics.catalog import Kind
 from gpsserve.training.matrices.matrix import Moves
 from gpsserve.training.measuring import ranking
 from gpsserve.training.measuring.sums import SUM_COUNT, add_row_sums
@@ -23,6 +24,7 @@ class Job(NamedTuple):
     """One path on one sample. Each fit in `moves` predicts the parts that its array row marks."""
 
     moves: Mapping[int, Moves]
+    own: Sequence[Floats]  # for each of those fits, its own parameters' working values: a column for each
     predicts: Bools
     runs: Sequence[slice]
     mean: float = 0.0  # of the sample's working target
@@ -35,11 +37,11 @@ class Job(NamedTuple):
 
 
 class _Task:
-    def __init__(self, job: Job, shard: Rows, family: Family, binary: bool) -> None:
-        self._job, self._shard, self._family = job, shard, family
+    def __init__(self, job: Job, shard: Rows, family: Family, kind: Kind) -> None:
+        self._job, self._shard, self._family, self._kind = job, shard, family, kind
         self._pieces = list(job.pieces(shard))
         self._ranker = None
-        if binary:
+        if kind == "binary":
             rows = [rows for *_, rows in self._pieces]
             self._ranker = ranking.Ranker(_joined(shard.observed, rows), _joined(shard.weights, rows))
 
@@ -50,22 +52,34 @@ class _Task:
         length = max(_VALUES_A_BLOCK // count, _FEWEST_ROWS_A_BLOCK, shard.matrix.fewest_rows)
         for place, moves, piece in self._pieces:
             for rows in spans(piece.start, piece.stop, length):
-                linear, observed = shard.matrix.predict(moves, run, rows), shard.observed[rows]
-                for points in spans(0, count, max(1, 2 * _VALUES_A_BLOCK // len(observed))):
-                    response, deviance = self._family.assess(linear[points], observed)
-                    row_facts = (observed, weights[rows], reciprocals[rows], job.mean)
-                    add_row_sums(
-                        response, deviance, *row_facts, bool(ranker), len(sums) == 1, sums[place, points]
+                linear = shard.with_offsets(shard.matrix.predict(moves, run, rows), rows)
+                for tile in spans(
+                    0, linear.shape[1], max(_FEWEST_ROWS_A_BLOCK, 2 * _VALUES_A_BLOCK // count)
+                ):
+                    own = slice(rows.start + tile.start, rows.start + tile.stop)
+                    losses = self._family.at(
+                        np.ascontiguousarray(linear[:, tile]), shard.targets(own), job.own[place][:, run]
                     )
+                    self._add(losses, own, weights[own], reciprocals[own], sums[place])
                 if ranker:
-                    scores[:, filled : filled + len(observed)] = linear
-                    filled += len(observed)
+                    scores[:, filled : filled + linear.shape[1]] = linear
+                    filled += linear.shape[1]
         if ranker is None:
             return sums, np.empty((count, 0))
         return sums, ranker.rank(scores) if job.bins is None else ranker.histograms(scores, job.bins, run)
 
+    def _add(self, losses: Losses, rows: slice, weights: Floats, reciprocals: Floats, sums: Floats) -> None:
+        shard, response, observed = self._shard, losses.response, self._shard.observed[rows]
+        if shard.removed is not None:
+            response, observed = response + shard.removed[rows], observed + shard.removed[rows]
+        with_losses = self._kind != "squared"
+        arrays = (response, losses.misfit(), losses.deviance()) if with_losses else (response,) * 3
+        response, misfit, deviance = (values.astype(weights.dtype, copy=False) for values in arrays)
+        flags = (with_losses, self._kind == "binary", len(self._job.moves) == 1)
+        add_row_sums(response, misfit, deviance, observed, weights, reciprocals, self._job.mean, *flags, sums)
 
-def measure(jobs: Sequence[Job], family: Family, binary: bool, scale: float, shard: Rows) -> list[Floats]:
+
+def measure(jobs: Sequence[Job], family: Family, kind: Kind, scale: float, shard: Rows) -> list[Floats]:
     """Give each job's sums by fit and point, and then its ranks or histograms by point.
 
     `scale` is the working target's.
@@ -74,7 +88,7 @@ def measure(jobs: Sequence[Job], family: Family, binary: bool, scale: float, sha
     with np.errstate(over="ignore"):
         reciprocals = (scale / np.where(sizes > 0, sizes, np.inf)).astype(dtype)
     weights = shard.weights.astype(dtype)
-    by_job = [(_Task(job, shard, family, binary), job.runs) for job in jobs]
+    by_job = [(_Task(job, shard, family, kind), job.runs) for job in jobs]
     tasks = [(task, run) for task, runs in by_job for run in runs]
     found = iter(share(lambda item: item[0].measure(item[1], weights, reciprocals), tasks))
     results = []
@@ -84,11 +98,11 @@ def measure(jobs: Sequence[Job], family: Family, binary: bool, scale: float, sha
     return results
 
 
-def linear_predictor(job: Job, shard: Rows) -> tuple[Floats, list[slice]]:
-    """Predict from each fit's one-point model, and say which rows were predicted."""
-    pieces = list(job.pieces(shard))
-    found = [shard.matrix.predict(moves, slice(0, 1), rows)[0] for _, moves, rows in pieces]
-    return np.concatenate([np.empty(0, shard.matrix.dtype), *found]), [rows for *_, rows in pieces]
+def one_point_losses(job: Job, family: Family, shard: Rows) -> Iterator[tuple[int, slice, Floats, Losses]]:
+    """For each piece: its fit's place, its rows, and the first point's linear predictor and losses."""
+    for place, moves, rows in job.pieces(shard):
+        linear = shard.with_offsets(shard.matrix.predict(moves, slice(0, 1), rows), rows).astype(np.float64)
+        yield place, rows, linear[0], family.at(linear, shard.targets(rows), job.own[place][:, :1])
 
 
 def worst_losses(jobs: Sequence[Job], family: Family, binned: bool, shard: Rows) -> list[Floats]:
@@ -98,8 +112,8 @@ def worst_losses(jobs: Sequence[Job], family: Family, binned: bool, shard: Rows)
     """
 
     def losses_of(job: Job) -> Floats:
-        linear, rows = linear_predictor(job, shard)
-        losses = family.assess(linear, _joined(shard.observed, rows))[1] * _joined(shard.weights, rows)
+        pieces = one_point_losses(job, family, shard)
+        losses = np.concatenate([[], *(own.misfit()[0] * shard.weights[rows] for _, rows, _, own in pieces)])
         if not binned:
             return np.stack([np.ones(len(losses)), np.sort(losses)[::-1]])
         doublings = np.log2(losses.clip(2.0**-_DOUBLINGS, 2.0**_DOUBLINGS))

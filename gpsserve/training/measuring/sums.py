@@ -4,10 +4,15 @@ from gpsserve.arrays import Floats
 from gpsserve.training.kernels import summing_kernel
 
 # The metrics that are a weighted mean over rows. Their sums come first, then the sums of their squares.
-ROW_MEANS = ("mse", "mad", "mrad", "cross_entropy", "class_error")
-SQUARES = len(ROW_MEANS)
+ROW_MEANS = {
+    "squared": ("mse", "mad", "mrad"),
+    "binary": ("mse", "mad", "mrad", "cross_entropy", "class_error"),
+    "likelihood": ("mse", "mad", "mrad", "loss", "mean_deviance"),
+    "loss": ("mse", "mad", "mrad", "loss", "mean_deviance"),
+}
+SQUARES = 5
 # With d the response less the target's mean: the sums of d, of d squared, and of d times the centred target.
-CORRELATION = 2 * len(ROW_MEANS)
+CORRELATION = 2 * SQUARES
 SUM_COUNT = CORRELATION + 3
 
 _ROWS_A_SUM = 1024  # so few that single precision loses nothing that shows
@@ -16,11 +21,13 @@ _ROWS_A_SUM = 1024  # so few that single precision loses nothing that shows
 @summing_kernel
 def add_row_sums(
     response: Floats,
+    misfit: Floats,
     deviance: Floats,
     observed: Floats,
     weights: Floats,
     reciprocals: Floats,
     mean: float,
+    with_losses: bool,
     binary: bool,
     with_squares: bool,
     out: Floats,
@@ -31,7 +38,8 @@ def add_row_sums(
     for first in range(0, len(observed), _ROWS_A_SUM):
         ys, ws, rs = observed[first : first + _ROWS_A_SUM], weights[first:], reciprocals[first:]
         for model in range(len(response)):
-            predictions, deviances, sums = response[model, first:], deviance[model, first:], out[model]
+            predictions, sums = response[model, first:], out[model]
+            misfits, deviances = misfit[model, first:], deviance[model, first:]
             squared = absolute = relative = spread = spread2 = agreement = zero
             for row in range(len(ys)):
                 error, centred = abs(predictions[row] - ys[row]), predictions[row] - centre
@@ -42,29 +50,20 @@ def add_row_sums(
                 spread += weighted_centred
                 spread2 += weighted_centred * centred
                 agreement += weighted_centred * (ys[row] - centre)
-            entropy = wrong = entropy2 = zero
-            for row in range(len(ys) if binary else 0):
-                loss = half * deviances[row]
-                entropy += ws[row] * loss
-                entropy2 += ws[row] * loss * loss
-                wrong += ws[row] * number((predictions[row] >= half) != (ys[row] >= half))
+            loss = loss2 = last = last2 = zero
+            for row in range(len(ys) if with_losses else 0):
+                is_wrong = number((predictions[row] >= half) != (ys[row] >= half))
+                own, other = half * misfits[row], is_wrong if binary else deviances[row]
+                loss += ws[row] * own
+                loss2 += ws[row] * own * own
+                last += ws[row] * other
+                last2 += ws[row] * other * other
             squared2 = relative2 = zero
             for row in range(len(ys) if with_squares else 0):
                 error = predictions[row] - ys[row]
                 ratio = error * rs[row]
                 squared2 += ws[row] * error * error * error * error
                 relative2 += ws[row] * ratio * ratio
-            means = (
-                squared,
-                absolute,
-                relative,
-                entropy,
-                wrong,
-                squared2,
-                squared,
-                relative2,
-                entropy2,
-                wrong,
-            )
+            means = (squared, absolute, relative, loss, last, squared2, squared, relative2, loss2, last2)
             for place, total in enumerate((*means, spread, spread2, agreement)):
                 sums[place] += total

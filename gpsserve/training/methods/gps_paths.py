@@ -3,30 +3,32 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.grove.paths import Coefficients
 from gpsserve.limits import MOST_AUTO_STEPS
-from gpsserve.training.lockstep import Lockstep
-from gpsserve.training.matrices.gram_surface import GramSurface
-from gpsserve.training.matrices.row_surface import RowSurface
-from gpsserve.training.methods.gps import clamped
+from gpsserve.training.lockstep import Lockstep, Trails
+from gpsserve.training.matrices.surfaces import surface_of
+from gpsserve.training.methods.gps import LIVE, clamped
 from gpsserve.training.methods.perfect_fits import closing_steps
-from gpsserve.training.methods.unpenalized import as_models, fit_unpenalized
+from gpsserve.training.methods.unpenalized import as_models, newton, null_fits, with_columns, without_zeros
 from gpsserve.training.options import Options
 from gpsserve.training.penalties import ColumnRules, fit_penalties
-from gpsserve.training.points import automatic_skew, cut_points
-from gpsserve.training.problem import EXACT_COLUMNS, Problem
+from gpsserve.training.points import automatic_skew, cut_points, point_levels
+from gpsserve.training.problem import EXACT_COLUMNS, FEW_COLUMNS, Problem
 from gpsserve.training.stopping import Watcher
-from gpsserve.training.surface import Surface
+from gpsserve.training.surface import Request
+from gpsserve.training.tuning import Tuner
 from gpsserve.training.walkers import BARRED, FEWEST_STEPS, Pace, new_walkers
 from gpsserve.training.working_sets import EVERY_COLUMN, NEXT_COLUMN
 
 _WORKING_COLUMNS = 128
 _FEWEST_WORKING_COLUMNS = 32
+_MOST_FORCED_PASSES = 60
 _SPM_RATE = 0.001
 _FINE_RATE = 0.0002
 # Compact and ridge would otherwise spend most steps polishing collinear columns, and seem to have flattened.
@@ -56,20 +58,30 @@ class Walk:
         self, problem: Problem, rules: ColumnRules, options: Options, rate: float | None = None
     ) -> None:
         self._problem, self._options = problem, options
-        self._surface: Surface = (GramSurface if problem.uses_gram else RowSurface)(problem)
-        self._penalties = fit_penalties(problem, rules)
+        self._surface = surface_of(problem)
+        nulls = null_fits(problem, self._surface)
+        self._penalties = fit_penalties(problem, rules, nulls)
         self._starts = [
-            fit_unpenalized(problem, self._surface, fit, self._penalties.forced(fit))
-            for fit in range(problem.partition.fit_count)
+            without_zeros(
+                newton(
+                    problem,
+                    self._surface,
+                    fit,
+                    with_columns(null, self._penalties.forced(fit)),
+                    _MOST_FORCED_PASSES,
+                    LIVE,
+                ).best
+            )
+            for fit, null in enumerate(nulls)
         ]
         columns, quadratic = problem.column_count, problem.family.quadratic
-        self._watched = options.steps is None and not (quadratic and columns <= _WORKING_COLUMNS)
+        self._watched = options.steps is None and not (quadratic and columns <= FEW_COLUMNS)
         self._exact_quadratic = problem.uses_gram or (
             quadratic and columns <= EXACT_COLUMNS and not problem.resampled
         )
         self._single_steps = options.speed == 1 and not self._exact_quadratic
-        first = self._surface.slopes(np.zeros(1, np.intp), as_models(self._starts[0]))
-        self._first_loss = float(first.losses[0])
+        first = self._surface.slopes(np.zeros(1, np.intp), as_models(self._starts[:1]))
+        self._first_loss = float(first.losses[0]) if problem.family.loss_has_zero else 1.0
         self.rate = rate or options.learn_rate or self._automatic_rate(first.gradients[0])
 
     def paths(
@@ -101,7 +113,7 @@ class Walk:
             report(1 - float(np.exp(-states["progress"]) @ ~states["finished"]) / len(states))
 
         teams = groups if self._shares_hessians() else groups.reshape(-1, 1)
-        logs = Lockstep(
+        trails = Lockstep(
             walkers,
             teams,
             self._surface,
@@ -109,8 +121,11 @@ class Walk:
             self._pace(),
             self._width(),
             problem.family.quadratic,
+            Tuner(problem, self._surface) if problem.family.parameters else None,
         ).walk(after_round)
-        for walker, log in enumerate(logs if self._exact_quadratic and self._options.steps is None else ()):
+        for walker, log in enumerate(
+            trails.logs if self._exact_quadratic and self._options.steps is None else ()
+        ):
             log.append(closing_steps(problem, self._surface, walkers, walker, self._penalties.signs))
 
         paths = []
@@ -119,12 +134,24 @@ class Walk:
             reached = min(float(states["progress"][group[0]]), cut)
             skew = like.skew if like else self._options.skew or automatic_skew(reached)
             remaining = np.linspace(1, 0, self._options.points) ** skew
-            found = [
-                cut_points(states[walker], start, logs[walker], cut, remaining, problem.column_count)
-                for walker, start in zip(group, self._starts, strict=True)
-            ]
+            found = [self._points(walker, states[walker], trails, cut, remaining) for walker in group]
             paths.append(WalkedPath(elasticity, [points for points, _ in found], found[0][1], skew, cut))
         return paths
+
+    def _points(
+        self, walker: int, state: Any, trails: Trails, cut: float, remaining: Floats
+    ) -> tuple[Coefficients, int]:
+        """The own parameters' working values are interpolated between the ends of rounds."""
+        levels = point_levels(state, trails.logs[walker], cut, remaining)
+        points, steps = cut_points(
+            self._starts[state["fit"]], trails.logs[walker], levels, self._problem.column_count
+        )
+        known = [-own[walker] for own in trails.levels]
+        parameters = {
+            parameter.name: np.interp(-levels, known, [own[walker, place] for own in trails.own])
+            for place, parameter in enumerate(self._problem.family.parameters)
+        }
+        return replace(points, parameters=parameters), steps
 
     def _width(self) -> int:
         if self._single_steps:
@@ -174,18 +201,22 @@ class Walk:
             most_columns=options.max_predictors or problem.column_count + 1,
             most_correlation=1.0 if options.max_correlation is None else options.max_correlation,
             has_intercept=problem.has_intercept,
+            is_retuned=bool(problem.family.parameters),
+            loss_has_zero=problem.family.loss_has_zero,
         )
 
     def _highest_automatic_rate(self) -> float:
         """A column of noise can remove about 1/n of the loss, and a step that large would fit it unshrunk."""
-        if self._problem.column_count <= _WORKING_COLUMNS:
+        if self._problem.column_count <= FEW_COLUMNS:
             return _SPM_RATE
         return min(_SPM_RATE, max(_FINE_RATE, 1 / self._problem.partition.learn_rows))
 
     def _automatic_rate(self, gradient: Floats) -> float:
         """Lower SPM's rate where the columns, each on its own, would explain little of the loss in all."""
-        family, penalties = self._problem.family, self._penalties
-        curvature = family.curvature(family.assess(np.array([self._starts[0].intercept]), np.zeros(1))[0])[0]
+        penalties, curvature = self._penalties, 1.0
+        if not self._problem.family.quadratic:
+            request = Request(np.zeros(1, np.intp), np.zeros((1, 1), np.intp), as_models(self._starts[:1]))
+            curvature = float(self._surface.moments([request])[0].values[0, 1, 1])
         gains = np.square(gradient * penalties.rulers[0], dtype=np.float64)
         signal, loss = float(gains.sum(where=penalties.strengths > 0) / curvature), self._first_loss
         highest = self._highest_automatic_rate()

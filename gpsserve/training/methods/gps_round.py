@@ -78,7 +78,7 @@ def advance(
                 state.damping,
                 state.intercept + state.intercept_gradient / (state.intercept_curvature * state.damping),
                 state.loss,
-                max(state.loss * (1 - pace.round_drop), state.final_loss),
+                max(state.loss * (1 - pace.round_drop), state.final_loss / state.gauge),
                 _PULL_SLACK * outside_pulls[walker],
                 pace.most_columns - state.size,
                 pace.speed,

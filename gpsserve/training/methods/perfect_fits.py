@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from gpsserve.arrays import Floats
-from gpsserve.training.methods.unpenalized import newton_passes
+from gpsserve.training.methods.gps import LIVE
+from gpsserve.training.methods.unpenalized import newton
 from gpsserve.training.problem import Problem
 from gpsserve.training.surface import Surface
 from gpsserve.training.walkers import COLUMN, INTERCEPT, LOSS, VALUE, Start, Walkers
@@ -26,8 +27,10 @@ def closing_steps(problem: Problem, surface: Surface, walkers: Walkers, walker: 
     if state["loss"] > closest * first or state["test_loss"] > math.sqrt(closest) * first:
         return np.empty((0, 4))
     columns = np.flatnonzero(walkers.coefficients[walker])
-    reached = Start(float(state["intercept"]), columns, walkers.coefficients[walker, columns])
-    exact = newton_passes(problem, surface, int(state["fit"]), reached, _PASSES)
+    reached = Start(
+        float(state["intercept"]), columns, walkers.coefficients[walker, columns], walkers.own[walker]
+    )
+    exact = newton(problem, surface, int(state["fit"]), reached, _PASSES, LIVE).best
     log = np.empty((len(columns), 4))
     log[:, COLUMN], log[:, VALUE] = columns, exact.values
     log[:, LOSS], log[:, INTERCEPT] = state["loss"], exact.intercept

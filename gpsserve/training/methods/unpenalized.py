@@ -1,50 +1,133 @@
-"""Where a path starts: the best fit of the intercept and the forced columns, by Newton's method."""
+"""The best fit of the intercept, the own parameters and some columns, by Newton's method."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from gpsserve.arrays import Ints
-from gpsserve.training.methods.gps import LIVE
+from gpsserve.arrays import Floats, Ints
 from gpsserve.training.problem import Problem
 from gpsserve.training.surface import Models, Request, Surface
+from gpsserve.training.tuning import Tuner, newton_steps
 from gpsserve.training.walkers import Start
 
-_MOST_PASSES = 40
+_MOST_NULL_PASSES = 200
 _COLLINEAR = 1e3  # directions with a curvature under this many roundings get no coefficient
+_NUDGE = 1e-3  # of an own parameter, to see how the columns' gradients depend on it
+# A move runs away when the rows that it changes have under this share of the mean curvature.
+_RUNAWAY_CURVATURE = 1e-7
+_SHORTEST_MOVE = 1e-4
 
 
-def as_models(start: Start) -> Models:
-    return Models(np.array([start.intercept]), start.columns, start.values[np.newaxis])
+class Newton(NamedTuple):
+    best: Start
+    has_converged: bool
+    runaway: Floats | None  # the last move of the coefficients, if no finite ones are best
 
 
-def fit_unpenalized(problem: Problem, surface: Surface, fit: int, columns: Ints) -> Start:
-    mean = float(problem.target_scaling.means[fit])
-    intercept = problem.family.null_intercept(mean) if problem.has_intercept else 0.0
-    best = newton_passes(
-        problem, surface, fit, Start(intercept, columns, np.zeros(len(columns))), _MOST_PASSES
+def as_models(starts: list[Start]) -> Models:
+    """The starts must have the same columns."""
+    intercepts, columns, values, own = zip(*starts, strict=True)
+    return Models(np.array(intercepts), columns[0], np.array(values), np.array(own))
+
+
+def null_fits(problem: Problem, surface: Surface) -> list[Start]:
+    """Give each fit's best model with no columns."""
+    family, count, none = problem.family, problem.partition.fit_count, np.empty(0, np.intp)
+    intercepts = (family.linked(problem.target_scaling.means) - problem.mean_offset) * problem.has_intercept
+    own = np.tile([parameter.first for parameter in family.parameters], (count, 1))
+    models = Models(intercepts + 0.0, none, np.empty((count, 0)), own)
+    if family.parameters or problem.needs_null_search:
+        models = Tuner(problem, surface, 1e-3, 1e-9, _MOST_NULL_PASSES).tuned(np.arange(count), models)
+    return [
+        Start(intercept, none, np.empty(0), own)
+        for intercept, own in zip(models.intercepts.tolist(), models.own, strict=True)
+    ]
+
+
+def with_columns(start: Start, columns: Ints) -> Start:
+    return start._replace(columns=columns, values=np.zeros(len(columns)))
+
+
+def without_zeros(start: Start) -> Start:
+    return start._replace(columns=start.columns[start.values != 0], values=start.values[start.values != 0])
+
+
+def newton(problem: Problem, surface: Surface, fit: int, start: Start, passes: int, little: float) -> Newton:
+    """Go on until a pass promises under the fraction `little` of the loss."""
+    best, best_loss, trial, length = start, np.inf, start, 1.0
+    is_apart, ups = problem.family.is_tuned_apart, _NUDGE * np.eye(len(start.own))
+    nudges = np.concatenate([ups, -ups])
+    for _ in range(passes if len(start.columns) else 0):
+        others = [best.own] if is_apart else [trial.own + nudge for nudge in nudges]
+        models = as_models([trial, *(trial._replace(own=own) for own in others)])
+        slopes = surface.slopes(np.full(1 + len(others), fit), models)
+        if slopes.losses[int(is_apart)] <= best_loss + 4 * abs(best_loss) * np.finfo(problem.dtype).eps:
+            best, best_loss, length = trial, slopes.losses[0], min(1.0, 2 * length)
+            move = _newton_move(problem, surface, fit, best, slopes.gradients[:, start.columns])
+            if move.is_runaway or move.promise <= little * (best_loss if problem.family.loss_has_zero else 1):
+                return Newton(best, not move.is_runaway, move.values if move.is_runaway else None)
+        elif (length := length / 2) < _SHORTEST_MOVE:  # only rounding is left
+            return Newton(best, True, None)
+        trial = Start(
+            best.intercept + length * float(move.others[0]),
+            best.columns,
+            best.values + length * move.values,
+            best.own + length * move.others[1:],
+        )
+    return Newton(best, not len(start.columns), None)
+
+
+class _Move(NamedTuple):
+    values: Floats
+    others: Floats  # the intercept and the own parameters
+    promise: float
+    is_runaway: bool
+
+
+def _newton_move(problem: Problem, surface: Surface, fit: int, at: Start, gradients: Floats) -> _Move:
+    """The columns are solved for first, which leaves a small system in the others.
+
+    `gradients` are the columns' here, and then with each own parameter nudged up and nudged down,
+    unless those are tuned apart.
+    """
+    fits, count, models = np.array([fit]), len(at.columns), as_models([at])
+    requests = [Request(fits, at.columns[np.newaxis], own) for own in (models, None)]
+    moments, plain = (
+        found.values[found.places[0], : count + 1, : count + 1].astype(np.float64)
+        for found in surface.moments(requests)
     )
-    return Start(best.intercept, columns[best.values != 0], best.values[best.values != 0])
+    own = surface.own_slopes(fits, models)
+    slopes, bends = own.slopes[0], own.bends[0].copy()
+    bends[0, 0] = moments[count, count]
+    is_apart = problem.family.is_tuned_apart
+    ups, downs = np.split(np.zeros((2 * len(at.own), count)) if is_apart else gradients[1:] + 0.0, 2)
+    cross = np.vstack([moments[count, :count], (downs - ups) / (2 * _NUDGE)]).T
+    # A sparse column, or any under a varying curvature, has a mean. The intercept takes that off first.
+    means = cross[:, 0] / bends[0, 0] * problem.has_intercept
+    hessian = moments[:count, :count] - np.outer(cross[:, 0], means)
+    sides = np.column_stack([gradients[0] - means * slopes[0], cross - np.outer(means, bends[0])])
+    solved = _solve(hessian, sides, float(np.finfo(np.float64 if problem.uses_gram else problem.dtype).eps))
+    values = np.append(at.intercept, at.own)[np.newaxis]
+    reduced = slopes - sides[:, 1:].T @ solved[:, 0], bends - sides[:, 1:].T @ solved[:, 1:]
+    others = newton_steps(problem, values, *(part[np.newaxis] for part in reduced))[0]
+    moved = solved[:, 0] - solved[:, 1:] @ others
+    others[0] -= means @ moved
+    whole = np.append(moved, others[0])
+    change, weighted = whole @ plain @ whole, whole @ moments @ whole
+    is_runaway = not problem.family.is_location and weighted < _RUNAWAY_CURVATURE * change * bends[0, 0]
+    is_runaway |= (
+        problem.family.link == "logit"
+        and own.losses[0] < _RUNAWAY_CURVATURE
+        and problem.family.loss_has_zero
+        and change > 0.1
+    )
+    return _Move(moved, others, float(moved @ gradients[0] + others @ slopes), bool(is_runaway))
 
 
-def newton_passes(problem: Problem, surface: Surface, fit: int, trial: Start, passes: int) -> Start:
-    best, columns, count = trial, trial.columns, len(trial.columns)
-    best_loss, fits = np.inf, np.array([fit])
-    for _ in range(passes if count else 0):
-        slopes = surface.slopes(fits, as_models(trial))
-        if not slopes.losses[0] <= best_loss:
-            trial = Start((trial.intercept + best.intercept) / 2, columns, (trial.values + best.values) / 2)
-            continue
-        best, best_loss, intercept_gradient = trial, slopes.losses[0], slopes.intercept_gradients[0]
-        [found] = surface.moments([Request(fits, columns[np.newaxis], as_models(best))])
-        moments = found.values[found.places[0]].astype(np.float64)
-        total = moments[count, count] if problem.has_intercept else np.inf
-        means = moments[count, :count] / total
-        hessian = moments[:count, :count] - np.outer(moments[count, :count], means)
-        gradient = slopes.gradients[0, columns] - means * intercept_gradient
-        move = np.linalg.lstsq(hessian, gradient, rcond=_COLLINEAR * float(np.finfo(found.values.dtype).eps))[
-            0
-        ]
-        intercept_move = intercept_gradient / total
-        if move @ gradient + intercept_move * intercept_gradient <= LIVE * best_loss:
-            break
-        trial = Start(float(best.intercept + intercept_move - means @ move), columns, best.values + move)
-    return best
+def _solve(hessian: Floats, sides: Floats, rounding: float) -> Floats:
+    """Of the solutions that collinear columns allow, give the shortest."""
+    diagonal = hessian.diagonal()
+    scales = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))[:, np.newaxis]
+    sizes, axes = np.linalg.eigh(hessian * scales * scales.T)
+    kept = sizes > _COLLINEAR * rounding * sizes[-1]
+    return scales * (axes[:, kept] / sizes[kept]) @ (axes[:, kept].T @ (scales * sides))

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.training.preparation.marks import Marks
+from gpsserve.training.preparation.observations import Observations
 from gpsserve.training.preparation.sparse_numbers import SparseNumbers
 from gpsserve.training.preparation.tallies import Spellings, Tally, merged_tallies
 
@@ -32,7 +33,7 @@ class DataRows:
     columns: NumberColumns
     categories: dict[str, Spellings]
     rows: Ints
-    observed: Floats
+    observations: Observations
     weights: Floats
     marks: Marks
     dropped_rows: Counter[str]  # by reason

@@ -48,10 +48,11 @@ class _Facts(NamedTuple):
     gaps: Counter[int | str]
 
 
-_REASONS = _OUTSIDE, _NO_TARGET, _NO_WEIGHT, _INCOMPLETE = (
+_REASONS = _OUTSIDE, _NO_TARGET, _NO_WEIGHT, _NO_RISK, _INCOMPLETE = (
     "outside --where",
     "with no target",
     "of weight 0",
+    "with no offset, exposure or trials",
     "with a missing predictor",
 )
 
@@ -61,7 +62,7 @@ def read_dataset(sources: Sources, target: Any, options: Options) -> tuple[Datas
     roles, leaks = role_columns(sources, target, options)
     codes = missing_codes(options.missing_code, keep_case=options.case == "keep")
     marked = mark_rows(sources, roles, codes, options)
-    outcome = settle_outcome(marked, roles["target"], codes, options)
+    outcome = settle_outcome(marked, roles, codes, options)
     check_against_family(options, outcome.family, outcome.target)
     predictors, inspected = choose_predictors(marked, outcome, sources.table, roles, leaks, codes, options)
     first_rows = np.cumsum([0, *marked.row_counts[:-1]])
@@ -116,11 +117,15 @@ def _read(positions: Ints, categories: dict[str, int], cap: float | None, shard:
         positions, has_gaps = np.append(positions, sparse.prepared), np.append(has_gaps, sparse.has_gaps)
         columns = NumberColumns(positions, has_gaps, len(numbers), sparse.plain)
     rows, chosen = np.flatnonzero(usable), int(np.count_nonzero(marked.chosen))
-    with_target = int(np.count_nonzero(marked.chosen & ~np.isnan(shard.observed)))
+    has_target = marked.chosen & ~np.isnan(shard.observations.observed)
+    with_target, weighed = (
+        int(np.count_nonzero(own)) for own in (has_target, has_target & (shard.weights > 0))
+    )
     dropped = {
         _OUTSIDE: len(usable) - chosen,
         _NO_TARGET: chosen - with_target,
-        _NO_WEIGHT: with_target - len(rows),
+        _NO_WEIGHT: with_target - weighed,
+        _NO_RISK: weighed - len(rows),
     }
     return DataRows(
         number=marked.number,
@@ -129,7 +134,7 @@ def _read(positions: Ints, categories: dict[str, int], cap: float | None, shard:
         columns=columns,
         categories={name: Column(table, position).spellings() for name, position in categories.items()},
         rows=rows,
-        observed=shard.observed[rows],
+        observations=shard.observations.of(rows),
         weights=shard.weights[rows],
         marks=marked.marks.of(rows),
         dropped_rows=Counter(dropped),
@@ -178,7 +183,7 @@ def _complete_rows(numbers: list[int], levels: dict[str, Levels], shard: DataRow
     return replace(
         shard,
         rows=shard.rows[kept],
-        observed=shard.observed[kept],
+        observations=shard.observations.of(kept),
         weights=shard.weights[kept],
         marks=shard.marks.of(kept),
         dropped_rows=shard.dropped_rows + Counter({_INCOMPLETE: len(incomplete) - len(kept)}),

@@ -136,7 +136,7 @@ def _part_rows(shard: DealtRows) -> Ints:
 
 
 def _has_event(binary: bool, shard: DataRows, rows: Ints | Bools) -> Bools:
-    return (shard.observed[rows] == 1) & binary
+    return (shard.observations.observed[rows] == 1) & binary
 
 
 def _counts(binary: bool, shard: DataRows) -> list[int]:

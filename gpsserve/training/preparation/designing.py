@@ -174,8 +174,19 @@ def _raw_rows(storage: _Storage, shard: DealtRows) -> RawRows:
         joined(stored) if storage.has_sparse_columns else None,
         int(storage.first_rows[data.number]),
     )
+    observed, offsets, trials = data.observations
     return RawRows(
-        data.numbers, data.rows, levels, sparse, data.observed, data.weights, ordering, units, first_row
+        data.numbers,
+        data.rows,
+        levels,
+        sparse,
+        observed,
+        data.weights,
+        ordering,
+        units,
+        offsets,
+        trials,
+        first_row,
     )
 
 

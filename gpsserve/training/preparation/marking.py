@@ -9,6 +9,7 @@ import numpy as np
 from gpsserve.arrays import Bools, Floats
 from gpsserve.errors import DataError, quoted
 from gpsserve.model.missing_codes import MissingCodes
+from gpsserve.model.roles import ROLES
 from gpsserve.model.values import spell_number
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
@@ -22,7 +23,7 @@ from gpsserve.training.shards import Shards
 from gpsserve.training.sources import Sources, TablePiece
 
 # The columns that mark rows are read as they are: customer 999 is a group like any other.
-_READ_AS_VALUES = {"target", "weight"}
+_READ_AS_VALUES = {"target", "weight", *ROLES}
 
 
 @dataclass(frozen=True)

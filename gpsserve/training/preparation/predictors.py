@@ -10,6 +10,7 @@ import numpy as np
 from gpsserve.arrays import Bools, Floats, Ints
 from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.model.missing_codes import MissingCodes
+from gpsserve.model.roles import ROLES
 from gpsserve.model.values import level_text
 from gpsserve.tables.table import Table
 from gpsserve.training.options import Options
@@ -17,6 +18,7 @@ from gpsserve.training.preparation.columns import Column
 from gpsserve.training.preparation.kinds import Verdicts, merged_verdicts, other_kinds, text_tallies, verdicts
 from gpsserve.training.preparation.marking import Marked, MarkedRows
 from gpsserve.training.preparation.marks import LEARN
+from gpsserve.training.preparation.observations import Observations
 from gpsserve.training.preparation.patterns import ColumnLists
 from gpsserve.training.preparation.tallies import Tally, merged_tallies
 from gpsserve.training.preparation.target import Outcome
@@ -41,14 +43,14 @@ class Predictors:
 
 class InspectedRows(NamedTuple):
     marked: MarkedRows
-    observed: Floats
+    observations: Observations
     weights: Floats  # scaled, so that the largest among the learn rows is 1
     stored: Any  # the columns of numbers, if the table is sparse
     verdicts: Verdicts
 
     @property
     def usable(self) -> Bools:
-        return (self.weights > 0) & ~np.isnan(self.observed)
+        return (self.weights > 0) & ~np.isnan(self.observations.observed) & self.observations.is_at_risk
 
 
 def choose_predictors(
@@ -89,8 +91,8 @@ def _offered(table: Table, lists: ColumnLists, roles: dict[str, Column], options
     found = {table.columns.find(column.name): role for role, column in roles.items()}
     taken = {position: role for position, role in found.items() if position is not None}
     for position in taken.keys() & {table.columns.find(name) for name in options.predictors or ()}:
-        name = quoted(roles[taken[position]].name)
-        raise OptionError(f"{name} is the --{taken[position]}, so it cannot be in --predictors.")
+        if (role := taken.pop(position)) not in ROLES:
+            raise OptionError(f"{quoted(roles[role].name)} is the --{role}, so it cannot be in --predictors.")
     is_barred = np.zeros(len(table.names), bool)
     is_barred[[*taken, *lists.positions(options.exclude)]] = True
     if options.predictors is None:
@@ -109,10 +111,10 @@ def _offered(table: Table, lists: ColumnLists, roles: dict[str, Column], options
 def _inspected(
     outcome: Outcome, top_weight: float, positions: Ints, is_alone: bool, shard: MarkedRows
 ) -> InspectedRows:
-    observed, stored = outcome.observed(shard), shard.table.sparse_numbers(positions)
+    observations, stored = outcome.observations(shard), shard.table.sparse_numbers(positions)
     inferred = positions.tolist() if stored is None else []
     found = verdicts(shard.table, shard.marks.roles == LEARN, inferred, is_alone)
-    return InspectedRows(shard, observed, shard.weights / top_weight, stored, found)
+    return InspectedRows(shard, observations, shard.weights / top_weight, stored, found)
 
 
 def _verdicts(shard: InspectedRows) -> Verdicts:

@@ -22,6 +22,9 @@ def role_columns(sources: Sources, target: Any, options: Options) -> tuple[dict[
     given = {
         "target": target,
         "weight": options.weight,
+        "offset": options.offset,
+        "exposure": options.exposure,
+        "trials": options.trials,
         "group": options.group,
         "fold-column": options.fold_column,
         "partition-column": options.partition_column,

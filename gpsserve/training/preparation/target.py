@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpsserve.arrays import Bools, Floats
 from gpsserve.errors import DataError, OptionError, listed, quoted
 from gpsserve.families import FAMILIES
+from gpsserve.families.binomial import BINARY
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import MISSING, UNSEEN, Level, Levels, Target
 from gpsserve.model.missing_codes import MissingCodes
+from gpsserve.model.roles import ROLES
 from gpsserve.model.values import level_number, spell_number
 from gpsserve.tables.table import Table
 from gpsserve.training.options import Options
@@ -20,6 +23,7 @@ from gpsserve.training.preparation.columns import Column
 from gpsserve.training.preparation.kinds import Verdicts, merged_verdicts, other_kinds, verdicts
 from gpsserve.training.preparation.levels import learn_levels
 from gpsserve.training.preparation.marking import Marked, MarkedRows
+from gpsserve.training.preparation.observations import Observations, observe
 from gpsserve.training.preparation.tallies import Tally, merged_tallies
 
 _USUAL_CLASSES = {("0", "1"), ("n", "y"), ("f", "t")}  # the event comes second
@@ -30,7 +34,10 @@ class Outcome(NamedTuple):
     family: Family
     is_text: bool = False
 
-    def observed(self, shard: MarkedRows) -> Floats:
+    def observations(self, shard: MarkedRows) -> Observations:
+        return observe(self._values(shard), shard.columns, shard.weights > 0, self.family)
+
+    def _values(self, shard: MarkedRows) -> Floats:
         """Give a value for every row of the table, with NaN where it is missing."""
         column, classes = shard.columns["target"], self.target.classes
         if classes is None:
@@ -48,14 +55,23 @@ class Outcome(NamedTuple):
         return np.where(codes < 0, np.nan, codes)
 
 
-def settle_outcome(marked: Marked, column: Column, codes: MissingCodes, options: Options) -> Outcome:
+def settle_outcome(
+    marked: Marked, roles: Mapping[str, Column], codes: MissingCodes, options: Options
+) -> Outcome:
     """Only the deciding rows have a say."""
+    outcome = _settle(marked, roles["target"], codes, options)
+    names: dict[str, Any] = {role: roles[role].name for role in ROLES if role in roles}
+    return outcome._replace(target=replace(outcome.target, **names))
+
+
+def _settle(marked: Marked, column: Column, codes: MissingCodes, options: Options) -> Outcome:
+    may_be_binary = options.family in (None, "binomial") and options.trials is None
     shards, name, positions = marked.shards, column.name, [column.position]
     found = shards.merged(partial(_verdict, len(shards) == 1), merged_verdicts)
     kind = other_kinds(shards, _view, positions, found, column.table.names, codes).get(column.position)
     if kind == "date":
         raise DataError(f"The target {quoted(name)} holds dates. It must hold numbers, or two classes.")
-    if kind == "text" and options.family != "normal":
+    if kind == "text" and may_be_binary:
         [tally] = shards.merged(partial(_tally, marked.top_weight), merged_tallies)
         classes = learn_levels(name, tally, codes, options.case)
         names = [level.name for level in classes.items]
@@ -65,11 +81,12 @@ def settle_outcome(marked: Marked, column: Column, codes: MissingCodes, options:
         return _binary(name, classes, tally.code_weights(classes), options)._replace(is_text=True)
     weights = shards.merged(partial(_few_values, marked.top_weight), _merged_values)
     values = sorted(weights)
-    _require_variation(name, [spell_number(value) for value in values])
-    if options.family != "normal" and len(values) == 2:
+    if options.trials is None or not values:
+        _require_variation(name, [spell_number(value) for value in values])
+    if may_be_binary and len(values) == 2:
         classes = Levels(tuple(Level(spell_number(value), (value + 0.0,)) for value in values), numeric=True)
         return _binary(name, classes, dict(enumerate(map(weights.__getitem__, values))), options)
-    if options.family == "binomial":
+    if options.family == "binomial" and may_be_binary:
         [tally] = shards.merged(partial(_tally, marked.top_weight), merged_tallies)
         numbers = {level_number(value) for _, value in tally.entries}
         values = sorted(number for number in numbers if number is not None and not math.isnan(number))
@@ -79,7 +96,9 @@ def settle_outcome(marked: Marked, column: Column, codes: MissingCodes, options:
         raise OptionError(
             f"--event is for a binary target, and {quoted(name)} is fitted as a number. Leave it out."
         )
-    return Outcome(Target(name), FAMILIES["normal"])
+    return Outcome(
+        Target(name), FAMILIES[options.family or ("normal" if options.trials is None else "binomial")]
+    )
 
 
 def _view(shard: MarkedRows) -> tuple[Table, Bools]:
@@ -122,14 +141,14 @@ def _require_variation(name: str, values: list[str]) -> None:
 def _not_two_values(name: str, values: list[str], count: int, subject: str) -> DataError:
     return DataError(
         f"{subject} needs exactly two values, and {quoted(name)} has {count:,}: {listed(values)}. "
-        "Recode it as two classes, with missing values left empty, or choose another target."
+        "Recode it as two classes, with missing values left empty, or give --trials if it counts successes."
     )
 
 
 def _binary(name: str, classes: Levels, weights: Mapping[int, float], options: Options) -> Outcome:
     if _event(name, classes, weights, options.event) == 0:
         classes = Levels(classes.items[::-1], classes.numeric)
-    return Outcome(Target(name, classes), FAMILIES["binomial"])
+    return Outcome(Target(name, classes), BINARY)
 
 
 def _event(name: str, classes: Levels, weights: Mapping[int, float], asked: str | None) -> int:

@@ -1,0 +1,10 @@
+"""Choosing how the loss is worked out."""
+
+from gpsserve.training.matrices.gram_surface import GramSurface
+from gpsserve.training.matrices.row_surface import RowSurface
+from gpsserve.training.problem import Problem
+from gpsserve.training.surface import Surface
+
+
+def surface_of(problem: Problem) -> Surface:
+    return GramSurface(problem) if problem.uses_gram else RowSurface(problem)

@@ -1,0 +1,91 @@
+"""`--method mle`: the one fit with no penalty."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gpsserve.errors import DataError, OptionError, listed
+from gpsserve.grove.paths import MLE, Coefficients
+from gpsserve.limits import MOST_UNPENALIZED_TERMS
+from gpsserve.model.terms import term_name
+from gpsserve.training.draft import Draft, NewPath
+from gpsserve.training.matrices.surfaces import surface_of
+from gpsserve.training.methods.unpenalized import Newton, newton, null_fits, with_columns, without_zeros
+from gpsserve.training.options import Options
+from gpsserve.training.preparation.design import Design
+from gpsserve.training.problem import Problem
+from gpsserve.training.progress import Progress
+from gpsserve.training.walkers import Start
+
+_MOST_PASSES = 500
+# The fraction of the loss that a pass must promise. LAD's smoothing already costs more than the second.
+_LITTLE, _LITTLE_FOR_LAD = 1e-14, 1e-8
+_NAMED_SHARE = 0.3  # of the largest move
+
+
+class MleRun:
+    def __init__(self, problem: Problem, design: Design, options: Options, progress: Progress) -> None:
+        self._problem, self._design, self._progress = problem, design, progress
+
+    def grow(self, draft: Draft) -> dict[str, float]:
+        self._progress.update("Fitting", 0.0)
+        draft.add_paths([NewPath(MLE, None, 0, _fits(self._problem, self._design))])
+        return {}
+
+    def again(self, resampled: Problem, path: str, report: Callable[[float], None]) -> list[Coefficients]:
+        report(0.0)
+        return _fits(resampled, self._design)
+
+
+def _fits(problem: Problem, design: Design) -> list[Coefficients]:
+    """Give each fit's one point. A fold may run away, as when a level's only event is held out."""
+    usable, surface = problem.scaling.rulers > 0, surface_of(problem)
+    _check_size(int(usable[0].sum()), problem.partition.learn_rows)
+    little = _LITTLE_FOR_LAD if problem.family.name == "lad" else _LITTLE
+    nulls = null_fits(problem, surface)
+    whole = newton(
+        problem, surface, 0, with_columns(nulls[0], np.flatnonzero(usable[0])), _MOST_PASSES, little
+    )
+    if not whole.has_converged:
+        raise _no_convergence(whole, design)
+    fits = [whole.best]
+    for fit in range(1, len(nulls)):
+        kept = usable[fit, whole.best.columns]
+        start = whole.best._replace(columns=whole.best.columns[kept], values=whole.best.values[kept])
+        if not kept.any():
+            start = nulls[fit]
+        fits.append(newton(problem, surface, fit, start, _MOST_PASSES, little).best)
+    return [_as_point(without_zeros(fit), problem) for fit in fits]
+
+
+def _check_size(terms: int, rows: int) -> None:
+    if terms > MOST_UNPENALIZED_TERMS or terms >= rows:
+        raise OptionError(
+            f"--method mle takes fewer terms than rows, and at most {MOST_UNPENALIZED_TERMS:,}. This has "
+            f"{terms:,} terms and {rows:,} learn rows. Use --method gps, or fewer --predictors."
+        )
+
+
+def _no_convergence(found: Newton, design: Design) -> DataError:
+    if found.runaway is None:
+        return DataError(
+            f"The unpenalized fit does not converge in {_MOST_PASSES} passes. Use --method gps, fewer "
+            "--predictors or a simpler --family."
+        )
+    sizes = abs(found.runaway)
+    terms = [
+        design.term(column) for column in found.best.columns[sizes >= _NAMED_SHARE * sizes.max()].tolist()
+    ]
+    names = [term_name(term, design.inputs) for term in terms]
+    return DataError(
+        f"The unpenalized fit does not converge: larger coefficients of {listed(names)} always fit better, "
+        "as when terms separate the classes or a level has only zeros. Group such levels, --exclude "
+        "the column, or use --method gps."
+    )
+
+
+def _as_point(fit: Start, problem: Problem) -> Coefficients:
+    own = {item.name: fit.own[place : place + 1] for place, item in enumerate(problem.family.parameters)}
+    return Coefficients(
+        np.array([fit.intercept]), np.array([0, len(fit.columns)]), fit.columns, fit.values, own
+    )
