@@ -14,6 +14,8 @@ from gpsserve.grove.file import load_grove, save_grove
 from gpsserve.grove.selection import Selector, read_selector, select
 from gpsserve.grove.subsets import alone, fold_points
 from gpsserve.model.reasons import checked_explain
+from gpsserve.tables.folders.listing import is_folder
+from gpsserve.training.cluster.connecting import connected, is_dask_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +38,6 @@ def train(
     `gpsserve train`, with underscores for hyphens: see docs/options.md.
     """
     from gpsserve.tables.writing.output import check_table_output, write_table
-    from gpsserve.training.cluster.connecting import connected
     from gpsserve.training.option_checks import read_options
     from gpsserve.training.sources import input_files, open_sources
     from gpsserve.training.train import train_grove
@@ -52,6 +53,10 @@ def train(
     if checked.save_oob and out_of_fold:
         write_table(checked.save_oob, out_of_fold)
     return Grove(grove, data_files=input_files(data, checked))
+
+
+def _is_in_pieces(data: Any, scheduler: Any) -> bool:
+    return scheduler is not None or is_folder(data) or is_dask_frame(data)
 
 
 def load(path: FilePath) -> Grove:
@@ -177,22 +182,36 @@ class Model:
 
         return factors_frame(self._point)
 
-    def predict(self, data: Any, **reading: Any) -> Floats:
-        """Give RESPONSE for a file, a frame, or a matrix with the training predictors in their order."""
+    def predict(self, data: Any, *, scheduler: Any = None, **reading: Any) -> Floats:
+        """Give RESPONSE for a file, a folder, a frame, or a matrix with the training predictors in order.
+
+        A Dask frame gives a lazy series. With a `scheduler`, its workers score at once.
+        """
         from gpsserve.tables.records import read_records
         from gpsserve.tables.role_columns import take_given
         from gpsserve.tables.sources import open_table
 
         given = take_given(reading, self._model.target)
+        if _is_in_pieces(data, scheduler):
+            from gpsserve.training.cluster.frame_scores import predict_pieces
+
+            return predict_pieces(self._model, data, scheduler, reading, given)
         table = open_table(data, matrix_names=self._predictors, **reading)
         return self._model.score(read_records(table, self._model, None, given)).response
 
     def score(
-        self, data: Any, *, target: str | None = None, explain: int | None = None, **reading: Any
+        self,
+        data: Any,
+        *,
+        target: str | None = None,
+        explain: int | None = None,
+        scheduler: Any = None,
+        **reading: Any,
     ) -> pd.DataFrame:
         """Give the columns of `gpsserve score`. `target` names the observed column, if renamed.
 
-        `explain` adds that many reasons: the inputs that raise each record's score most.
+        `explain` adds that many reasons: the inputs that raise each record's score most. A Dask frame and a
+        `scheduler` are as in `predict`.
         """
         from gpsserve.tables.role_columns import take_given
         from gpsserve.tables.scores import score_table
@@ -200,6 +219,10 @@ class Model:
 
         most = checked_explain(explain)
         given = take_given(reading, self._model.target)
+        if _is_in_pieces(data, scheduler):
+            from gpsserve.training.cluster.frame_scores import score_pieces
+
+            return score_pieces(self._model, data, scheduler, reading, given, target, most)
         table = open_table(data, matrix_names=self._predictors, **reading)
         return score_table(table, self._model, target=target, explain=most, given=given)
 

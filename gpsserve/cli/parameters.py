@@ -18,7 +18,8 @@ DataFile = Annotated[
     Path,
     typer.Argument(
         metavar="DATA",
-        help="A CSV, Parquet, Excel, SAS, SPSS, Stata, svmlight or .npz file. - is CSV on standard input.",
+        help="A CSV, Parquet, Excel, SAS, SPSS, Stata, svmlight or .npz file. - is CSV on standard input. "
+        "train, sweep and score also take a folder of files.",
     ),
 ]
 

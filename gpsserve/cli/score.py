@@ -44,7 +44,8 @@ def score(
             "--output",
             "-o",
             metavar="FILE",
-            help="Write a .csv, .parquet or .xlsx file, not standard output.",
+            help="Write a .csv, .parquet or .xlsx file, not standard output. A folder's scores go in "
+            "a folder, unless the name is that of a CSV file or a workbook.",
         ),
     ] = None,
     ids: Annotated[
@@ -89,25 +90,40 @@ def score(
             help="Score only records that meet it, such as 'AGE >= 18'. Repeatable.",
         ),
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(
+            "--scheduler", metavar="ADDRESS|local", help="Score on this Dask cluster. local starts one here."
+        ),
+    ] = None,
 ) -> None:
     """Score each record of a file with one point of a grove.
 
     Example: gpsserve score houses.grv new.csv --size 5 --id PID -o scores.csv
     """
     from gpsserve.tables.data_files import open_blocks
+    from gpsserve.tables.folders.listing import is_folder
     from gpsserve.tables.score_file import Request, write_scores
     from gpsserve.tables.writing.delimited import DelimitedWriter
     from gpsserve.tables.writing.output import check_table_output, table_writer
+    from gpsserve.training.cluster.scoring import folder_blocks, score_in_parts
 
     if ids and keep_all:
         raise OptionError("--keep-all copies the --id columns too. Give only one of them.")
     reasons = checked_explain(explain, "--explain")
     output = None if output is None or is_standard_stream(output) else output
-    if output:
+    in_parts = scheduler is not None or (output is not None and is_folder(data))
+    if output and not in_parts:
         check_table_output(output, grove, data)
     point = select(load_grove(grove), selector)
     model, trained = point.model(), point.grove.preparation.predictors
     keep = None if keep_all else [name for names in ids or () for name in from_list(names)]
+    request = Request(keep, target, weight, where or (), reasons)
+    if in_parts:
+        with _stopping_cleanly():
+            tally = score_in_parts(grove, data, reading, model, request, output, scheduler)
+        print(*_summary(model, tally, weight), sep="\n", file=sys.stderr)
+        return
     screen = _Terminal() if sys.stdout.isatty() else sys.stdout.buffer
     # Rows that reach the terminal, even through a pipe, would be drawn over by a bar.
     with_bar = sys.stderr.isatty() and (
@@ -119,8 +135,11 @@ def score(
             table_writer(output) if output else nullcontext(DelimitedWriter(screen)) as writer,
             _progress(with_bar) as watched,
         ):
-            blocks = map(watched, open_blocks(data, matrix_names=trained, **reading))
-            tally = write_scores(blocks, model, writer, Request(keep, target, weight, where or (), reasons))
+            if is_folder(data):
+                blocks = folder_blocks(data, reading)
+            else:
+                blocks = open_blocks(data, matrix_names=trained, **reading)
+            tally = write_scores(map(watched, blocks), model, writer, request)
             screen.flush()
     except BrokenPipeError:
         # The reader has what it wanted. Python would complain when it flushes the rest at exit.

@@ -31,7 +31,10 @@ class Request:
     explain: int = 0  # the number of reasons
 
 
-def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, request: Request) -> Tally:
+def write_scores(
+    blocks: Iterable[FileTable], model: Model, writer: Writer, request: Request, first_row: int = 0
+) -> Tally:
+    """`first_row` counts the records that come before these blocks."""
     tally = Tally()
     keep_case = _tells_case_apart(model)
     for number, block in enumerate(blocks):
@@ -49,7 +52,7 @@ def write_scores(blocks: Iterable[FileTable], model: Model, writer: Writer, requ
         records = read_records(table, model, target)
         weights = _weights(table, request.weight, model, records)
         scores = score_records(table, model, records)
-        case_ids = rows + tally.records + tally.passed_over + 1
+        case_ids = rows + first_row + tally.records + tally.passed_over + 1
         reasons = model.explain(records, scores, request.explain)
         columns = score_columns(model.target, scores, records.observed, reasons)
         writer.write(_output_columns(table, kept, case_ids, columns))

@@ -2,10 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from gpsserve.arrays import Floats
+from gpsserve.arrays import Floats, Ints
 from gpsserve.metrics.catalog import Fit, Sample
 from gpsserve.model.inputs import MISSING, UNSEEN, Input
 from gpsserve.model.model import Model
@@ -40,13 +41,41 @@ class ErrorFigures:
                 self._rank(link, observed, weights)
             for name, loss in losses.items():
                 self._sums[name] = self._sums.get(name, 0.0) + (weights * loss).sum()
-            # Sums of squares about each block's own mean are merged, since raw ones would cancel.
-            weight, mean = weights.sum(), np.average(observed, weights=weights)
-            share, shift = weight / (self._weight + weight), mean - self._mean
-            self._spread += (weights * (observed - mean) ** 2).sum() + self._weight * share * shift**2
+            mean = np.average(observed, weights=weights)
+            self._pool(len(observed), weights.sum(), mean, (weights * (observed - mean) ** 2).sum())
+
+    def take_in(self, other: "ErrorFigures") -> None:
+        if not other.records:
+            return
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._sums = {name: self._sums.get(name, 0.0) + total for name, total in other._sums.items()}
+            self._pool(other.records, other._weight, other._mean, other._spread)
+            if other._ranked is not None:
+                classes, bins = np.nonzero(other._ranked)
+                middles = (2 * bins + 1 - (1 << _RANK_BITS) << 31 - _RANK_BITS).astype(np.int32)
+                links = _in_order(middles).view(np.float32).astype(np.float64) + other._centre
+                self._rank(links, classes, other._ranked[classes, bins])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Few of the bins are filled, and only those are copied or sent."""
+        if self._ranked is None:
+            return vars(self)
+        filled = np.flatnonzero(self._ranked)
+        return vars(self) | {"_ranked": (filled, self._ranked.take(filled))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if state["_ranked"] is not None:
+            self._ranked = np.zeros((2, 1 << _RANK_BITS))
+            self._ranked.put(*state["_ranked"])
+
+    def _pool(self, records: int, weight: float, mean: float, spread: float) -> None:
+        """Sums of squares about each block's own mean are merged, since raw ones would cancel."""
+        share, shift = weight / (self._weight + weight), mean - self._mean
+        self._spread += spread + self._weight * share * shift**2
         self._mean += share * shift
         self._weight += weight
-        self.records += len(observed)
+        self.records += records
 
     def metrics(self) -> dict[str, float]:
         """Give the few that matter, with NaN for one that is undefined."""
@@ -62,14 +91,19 @@ class ErrorFigures:
         fit = Fit(sample, np.zeros(1, int), measured)
         return {name: float(fit.values(name)[0]) for name in names}
 
-    def _rank(self, link: Floats, observed: Floats, weights: Floats) -> None:
+    def _rank(self, link: Floats, observed: Floats | Ints, weights: Floats) -> None:
         """A float's leading bits keep its order, so they make bins that suit log-odds of any spread."""
         if self._ranked is None:
             self._ranked, self._centre = np.zeros((2, 1 << _RANK_BITS)), float(np.median(link))
         bits = (link - self._centre).astype(np.float32).view(np.int32)
-        ordered = np.where(bits < 0, bits ^ 0x7FFFFFFF, bits) >> (32 - _RANK_BITS)
+        ordered = _in_order(bits) >> (32 - _RANK_BITS)
         bins = ordered + (1 << _RANK_BITS - 1) + (observed.astype(np.intp) << _RANK_BITS)
         np.add.at(self._ranked.reshape(-1), bins, weights)
+
+
+def _in_order(bits: Ints) -> Ints:
+    """Make floats' bits sort as the floats do, or undo that."""
+    return np.where(bits < 0, bits ^ 0x7FFFFFFF, bits)
 
 
 @dataclass
@@ -84,6 +118,12 @@ class Tally:
     unseen: Counter[str] = field(default_factory=Counter)
     errors: ErrorFigures = field(default_factory=ErrorFigures)
     notes: list[str] = field(default_factory=list)
+
+    def take_in(self, other: "Tally") -> None:
+        for name in ("records", "passed_over", "unscored", "empty_rows", "filled", "unseen"):
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        self.errors.take_in(other.errors)
+        self.notes += [note for note in other.notes if note not in self.notes]
 
     def add(self, model: Model, records: Records, scores: Scores, weights: Floats) -> None:
         self.records += len(scores.response)

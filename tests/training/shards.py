@@ -20,7 +20,9 @@ def loans(rows=1500, seed=0):
     frame["city"] = rng.choice(["Paris", "Rome", "Oslo", ""], rows)
     frame.loc[(row % 200 == 0) & (frame.city == "Paris"), "city"] = "PARIS "
     frame.loc[rows - 9 :, "city"] = "Bern"
-    frame["grade"] = np.where(row < rows / 4, rng.choice(["1", "2"], rows), rng.choice(["1", "A", "B"], rows))
+    frame["grade"] = np.where(
+        row < rows / 4, rng.choice(["1", "2"], rows), rng.choice(["1", "A", "B", "C", "D"], rows)
+    )
     frame["note"] = np.where(row < rows / 2, "", rng.choice(["new", "old"], rows))
     frame["name"] = [f"n{number}" for number in row]
     frame["opened"] = np.where(row < rows / 3, "", "2024-01-31")

@@ -38,6 +38,7 @@ class AlignedTable(FileTable):
     def __init__(self, table: Any, names: Sequence[str], keys: Mapping[str, str]) -> None:
         self.names, self.source, self.row_count = names, table.source, table.row_count
         self.decimal, self.empty_rows = table.decimal, getattr(table, "empty_rows", 0)
+        self.index = table.index
         same = np.zeros(self.row_count, np.intp)
         constants = [arrow.taken(arrow.strings([value]), same) for value in keys.values()]
         self._tables = [table, ArrowTable(pa.Table.from_arrays(constants, list(keys)), self.source)]
