@@ -46,9 +46,7 @@ def train(
     if checked.save_oob:
         check_table_output(checked.save_oob, *input_files(data, checked))
     with connected(checked.scheduler, checked.threads, data, checked.test_file) as client:
-        sources = open_sources(
-            data, checked.test_file, client, encoding=encoding, decimal=decimal, sheet=sheet
-        )
+        sources = open_sources(data, checked, client, encoding=encoding, decimal=decimal, sheet=sheet)
         grove, out_of_fold = train_grove(sources, target, checked)
     if checked.save_oob and out_of_fold:
         write_table(checked.save_oob, out_of_fold)

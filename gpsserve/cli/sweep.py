@@ -60,7 +60,7 @@ def sweep(
     with ExitStack() as stack:
         with training_progress():
             client = stack.enter_context(connected(first.scheduler, first.threads))
-            sources = open_sources(data, first.test_file, client, **reading)
+            sources = open_sources(data, first, client, **reading)
             from gpsserve.training.train import train_grove
         points = []
         for number, run in enumerate(runs):

@@ -47,7 +47,7 @@ def train(
         if Path(options.save_oob).resolve() == output.resolve():
             raise OptionError(f"--save-oob and -o both name {quoted(output, 200)}. Give each its own file.")
     with training_progress() as progress, connected(options.scheduler, options.threads) as client:
-        sources = open_sources(data, options.test_file, client, **reading)
+        sources = open_sources(data, options, client, **reading)
         from gpsserve.training.train import train_grove
 
         grove, out_of_fold = train_grove(sources, target, options, progress)

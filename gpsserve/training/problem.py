@@ -13,7 +13,7 @@ from gpsserve.model.inputs import Target
 from gpsserve.training import laying_out
 from gpsserve.training.log_gamma import log_gamma
 from gpsserve.training.matrices.standardizing import Scaling, scaling_from, spreads_from
-from gpsserve.training.memory import check_memory
+from gpsserve.training.memory.job import check_memory, job_shape
 from gpsserve.training.options import Options
 from gpsserve.training.partition import Partition
 from gpsserve.training.preparation.prepared import Prepared
@@ -74,7 +74,8 @@ def pose_problem(prepared: Prepared, options: Options) -> Problem:
         raise design.nothing_varies(np.zeros(0))
     uses_gram = family.quadratic and _uses_gram(columns, max(partition.learns_from.shape), options)
     dtype = _precision(prepared, options)
-    check_memory(prepared, np.dtype(dtype).itemsize)
+    shape = job_shape(prepared, options, np.dtype(dtype).itemsize, uses_gram, CYCLES_AT_A_TIME)
+    check_memory(shape, prepared, options)
 
     shifts = np.zeros(columns + 1)
     if has_intercept:

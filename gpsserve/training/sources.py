@@ -11,6 +11,7 @@ from gpsserve.tables.folders.listing import data_files, is_folder
 from gpsserve.tables.sources import open_table
 from gpsserve.tables.table import Table
 from gpsserve.training.cluster.connecting import is_dask_frame
+from gpsserve.training.memory.files import check_files
 from gpsserve.training.options import Options, flag_name
 from gpsserve.training.preparation.stacked import StackedTable
 from gpsserve.training.shards import LocalShards, Shards
@@ -32,8 +33,12 @@ class Sources(NamedTuple):
     on_cluster: bool = False
 
 
-def open_sources(data: Any, test_file: Any = None, client: Any = None, **reading: Any) -> Sources:
+def open_sources(data: Any, options: Options | None = None, client: Any = None, **reading: Any) -> Sources:
     """`reading` describes both files, except that `sheet` is only the training data's. `client` is Dask's."""
+    options = options or Options()
+    test_file = options.test_file
+    if client is None:
+        check_files(data, options, reading)
     words = [name_of(data, "DATA")]
     words += [
         word for name, value in reading.items() if value is not None for word in (flag_name(name), str(value))

@@ -71,6 +71,10 @@ class TextTable(FileTable):
         self.decimal = mark
         self.empty_rows = sum(block.empty_rows for block in blocks)
 
+    @property
+    def held_bytes(self) -> int:
+        return sum(block.pieces.nbytes + block.lines.nbytes for block in self._blocks)
+
     def parsing(self, codes: MissingCodes) -> "TextTable":
         twin = self._like(self._blocks, self._field_names)  # with nothing kept from reading without them
         twin.missing_codes = codes

@@ -17,7 +17,7 @@ from typing import Any
 
 from gpsserve.errors import ClusterError, quoted
 from gpsserve.training.cluster.connecting import missing_extra
-from gpsserve.training.machine import available_memory
+from gpsserve.training.memory.machine import available_memory
 
 _LOOPBACK = "127.0.0.1"
 _MEMORY_SHARE = 0.8  # the rest is for the caller and the scheduler
