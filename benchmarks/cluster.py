@@ -118,13 +118,14 @@ def killed_run(client: Client, folder: Path) -> None:
         and found.select().fingerprint == expected.select().fingerprint
     )
     print(
-        f"a worker killed in round 3 of {stages.count(WALKING)}: {not victim.is_running()}; same model: {is_same}"
+        f"a worker killed in round 3 of {stages.count(WALKING)}: {not victim.is_running()}; "
+        f"same model: {is_same}"
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--limit", type=int, default=600, help="each worker's memory, in MiB")
+    parser.add_argument("--limit", type=int, default=700, help="each worker's memory, in MiB")
     parser.add_argument("--times", type=float, default=4)
     parser.add_argument("--only", choices=[*LOSSES, "killed"])
     asked = parser.parse_args()
@@ -148,8 +149,9 @@ def main() -> None:
         if families:
             folder = write_files(Path(scratch, "large"), count)
             print(
-                f"{count * ROWS_A_FILE:,} rows of {COLUMNS} doubles in {count} files: {count * file_bytes >> 20:,} "
-                f"MiB, {count * file_bytes / memory:.2f} times the memory of {WORKERS} workers",
+                f"{count * ROWS_A_FILE:,} rows of {COLUMNS} doubles in {count} files: "
+                f"{count * file_bytes >> 20:,} MiB, {count * file_bytes / memory:.2f} times "
+                "the workers' memory",
                 flush=True,
             )
             for family, expected in on_one_machine(folder, count, families).items():

@@ -6,25 +6,23 @@ worker dies, runs the tasks that made it again, from the reading of the file onw
 
 import itertools
 import pickle
-import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any, TypeVar
 
 import cloudpickle
 import dask
-from distributed import KilledWorker
+import pyarrow as pa
 
-from gpsserve.errors import ClusterError
 from gpsserve.training.cluster.parcels import Parcel
+from gpsserve.training.cluster.waiting import KEY_PREFIX, gathered
 from gpsserve.training.shards import BRANCHES, Piece, Result, Shards
 from gpsserve.training.threads import working_threads
 
 Item = TypeVar("Item")
 
-PATIENCE_SECONDS = 60  # with no worker left
-_SECONDS_A_LOOK = 2
 # Later work comes first, so that a bundle is taken as far as it can go while it is in memory.
 _priorities = itertools.count()
 
@@ -68,19 +66,7 @@ class DaskShards(Shards[Piece]):
         return _submitted(self._client, task, self._bundles, self._homes, work=work)
 
     def _gathered(self, futures: list[Any]) -> list[Any]:
-        client, deadline = self._client, time.monotonic() + PATIENCE_SECONDS
-        try:
-            while not _have_ended(futures):
-                if client.nthreads():
-                    deadline = time.monotonic() + PATIENCE_SECONDS
-                elif time.monotonic() > deadline:
-                    raise ClusterError("Every worker has left the cluster. Start some, and run this again.")
-            return [parcel.value for parcel in client.gather(futures)]
-        except KilledWorker:
-            raise ClusterError(
-                "Several workers died on the same piece of the data, most likely for lack of memory. "
-                "Give each worker more memory or fewer threads."
-            ) from None
+        return [parcel.value for parcel in gathered(self._client, futures)]
 
 
 def spread(client: Any, bundles: Sequence[Sequence[Item]]) -> DaskShards[Item]:
@@ -116,21 +102,18 @@ def _submitted(
 
 
 def _settings(name: str) -> dict[str, Any]:
-    return {"key": f"gpsserve-{name}-{uuid.uuid4().hex}", "pure": False, "priority": next(_priorities)}
+    return {"key": f"{KEY_PREFIX}{name}-{uuid.uuid4().hex}", "pure": False, "priority": next(_priorities)}
 
 
-def _have_ended(futures: list[Any]) -> bool:
-    """One fault ends the wait for them all."""
-    for future in futures:
-        if future.status == "error":
-            future.result()
-    try:
-        for future in futures:
-            if not future.done():
-                future.exception(_SECONDS_A_LOOK)
-    except TimeoutError:
-        return False
-    return True
+@contextmanager
+def _working() -> Iterator[None]:
+    """Dask already runs a task on each of the worker's threads, so BLAS gets none of its own.
+
+    Arrow's own allocator would keep the memory of spilled tables, and so pause the worker for good.
+    """
+    pa.set_memory_pool(pa.system_memory_pool())
+    with working_threads(1):
+        yield
 
 
 def _opened(pickled: bytes) -> Parcel:
@@ -138,13 +121,13 @@ def _opened(pickled: bytes) -> Parcel:
 
 
 def _mapped(bundle: Parcel, work: Parcel) -> Parcel:
-    with working_threads(1):  # Dask already runs a task on each of the worker's threads
+    with _working():
         return Parcel(list(map(work.value, bundle.value)))
 
 
 def _folded(bundle: Parcel, work: Parcel) -> Parcel:
     on_piece, combine = work.value
-    with working_threads(1):
+    with _working():
         return Parcel(reduce(combine, map(on_piece, bundle.value)))
 
 

@@ -12,7 +12,7 @@ from gpsserve.training.preparation.prepared import Prepared
 from gpsserve.training.rows import RawRows
 from gpsserve.training.shards import LocalShards
 
-_WORTHWHILE = 0.8  # an option is offered if it leaves no more than this share of the need
+_WORTHWHILE = 0.8  # an option is offered if the job then fits, or needs no more than this share
 _FEW_FOLDS = 3
 
 
@@ -48,9 +48,7 @@ def check_memory(shape: Shape, prepared: Prepared, options: Options) -> None:
         savings = sorted(
             (_total(other, mapped), words) for words, other in _changes(shape, prepared, options)
         )
-        advice = [words for total, words in savings if total <= room] or [
-            words for total, words in savings if total <= _WORTHWHILE * needed
-        ]
+        advice = [words for total, words in savings if total <= max(room, _WORTHWHILE * needed)]
         parts = needs(shape, mapped)
         rows = int(prepared.partition.part_rows.sum())
         subject = f"Training on {rows:,} rows of {shape.columns:,} terms"

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_info
 
 import gpsserve
 from gpsserve import ClusterError, DataError, OptionError
-from gpsserve.training.cluster import connecting
+from gpsserve.training.cluster import connecting, waiting
 from gpsserve.training.cluster.dask_shards import spread
 from gpsserve.training.cluster.parcels import Parcel
 from gpsserve.training.progress import Progress
@@ -174,6 +174,19 @@ def test_a_worker_that_is_killed_changes_nothing(cluster, folder, tmp_path, monk
     assert len(cluster.client.nthreads()) == 1
     assert saved_bytes(found, tmp_path) == expected
     cluster.add_workers(1)
+
+
+def test_the_run_goes_on_when_new_workers_replace_them_all(cluster, monkeypatch):
+    monkeypatch.setattr(waiting, "_SECONDS_A_LOOK", 0.1)
+    shards = spread(cluster.client, [[1], [2], [3]]).derive(lambda number: 2 * number)
+    assert shards.map(str) == ["2", "4", "6"]
+    cluster.kill_worker()
+    cluster.kill_worker()
+    with monkeypatch.context() as hasty, pytest.raises(ClusterError, match="Every worker has left"):
+        hasty.setattr(waiting, "PATIENCE_SECONDS", 0.3)
+        shards.map(str)
+    cluster.add_workers(2)
+    assert shards.map(str) == ["2", "4", "6"]
 
 
 def test_a_run_leaves_nothing_on_the_workers(cluster, folder):
