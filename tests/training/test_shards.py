@@ -6,6 +6,7 @@ import pytest
 
 import gpsserve
 from gpsserve import DataError, OptionError
+from gpsserve.families import FAMILIES
 from gpsserve.tables.folders import pieces
 from gpsserve.training.preparation import draws, tallies
 from gpsserve.training.preparation.narrowing import shard_quantiles
@@ -46,6 +47,35 @@ def trained(data, target="loss", **options):
 )
 def test_a_folder_gives_the_model_of_one_file(files, target, options):
     assert_alike(*(trained(data, target, **options) for data in files))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("method", ["gps", "mle"])
+def test_every_family_in_shards(tmp_path, family, method):
+    rng, rows = np.random.default_rng(0), 600
+    frame = pd.DataFrame(
+        {"a": rng.normal(size=rows), "b": rng.normal(size=rows), "size": rng.integers(5, 9, rows)}
+    )
+    mean = np.exp(0.5 * frame.a) * rng.gamma(3, 1 / 3, rows)
+    is_zero = rng.random(rows) < 0.3 * (family.startswith("zi-") or family == "tweedie")
+    role = {}
+    if "poisson" in family or "negative" in family:
+        values, role = rng.poisson(mean * frame["size"]), {"exposure": "size"}
+    elif "binomial" in family:
+        values, role = rng.binomial(frame["size"], mean / (1 + mean)), {"trials": "size"}
+    else:
+        values, role = mean / (1 + mean) if family == "beta" else mean, {"offset": "b"}
+    frame["y"] = values * ~is_zero
+    options = {"family": family, "method": method, "folds": 3, **role} | (
+        {"elasticity": 1} if method == "gps" else {}
+    )
+    found, expected = (
+        gpsserve.train(data, "y", **options).select()
+        for data in (write_folder(frame, tmp_path, ".parquet", (0.002, 0.5)), frame)
+    )
+    assert found.coefficients == pytest.approx(expected.coefficients, rel=1e-3, abs=1e-5)
+    assert found.parameters == pytest.approx(expected.parameters, rel=1e-3)
+    assert found.metrics["test"] == pytest.approx(expected.metrics["test"], rel=1e-4)
 
 
 @pytest.mark.parametrize("options", [{}, {"group": "customer"}, {"test_fraction": 0.3}])

@@ -21,6 +21,7 @@ def job_shape(
 ) -> Shape:
     """On a cluster the rows are the workers' concern, and they spill what they cannot hold."""
     design, partition, is_here = prepared.design, prepared.partition, isinstance(prepared.shards, LocalShards)
+    walks = options.method == "gps"
     return Shape(
         rows=int(partition.part_rows.sum()) if is_here else 0,
         shards=len(prepared.shards),
@@ -30,9 +31,9 @@ def job_shape(
         value_bytes=value_bytes,
         parts=len(partition.part_rows),
         fits=partition.fit_count,
-        paths=len(options.elasticity),
-        points=options.points,
-        steps=options.steps,
+        paths=len(options.elasticity) if walks else 1,
+        points=options.points if walks else 1,
+        steps=options.steps if walks else 1,
         resamples=min(options.bootstrap or 0, resamples),
         uses_gram=uses_gram,
         is_binary=prepared.target.classes is not None,
