@@ -41,7 +41,7 @@ class ErrorFigures:
                 self._rank(link, observed, weights)
             for name, loss in losses.items():
                 self._sums[name] = self._sums.get(name, 0.0) + (weights * loss).sum()
-            mean = np.average(observed, weights=weights)
+            mean = float(np.average(observed, weights=weights))
             self._pool(len(observed), weights.sum(), mean, (weights * (observed - mean) ** 2).sum())
 
     def take_in(self, other: "ErrorFigures") -> None:

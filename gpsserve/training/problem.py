@@ -86,7 +86,7 @@ def pose_problem(prepared: Prepared, options: Options) -> Problem:
     sums, filled_rows, part_weights, offset_sums = raw.total(
         partial(laying_out.part_sums, design, shifts, partition.learn_parts, family.is_location)
     )
-    fit_weights: Floats = partition.learns_from @ part_weights.astype(np.float64)
+    fit_weights: Floats = partition.learns_from.astype(np.float64) @ part_weights
     shares = partition.learns_from / fit_weights[:, np.newaxis]
     with np.errstate(over="ignore", invalid="ignore"):  # what is not finite is refused
         target = _scale_target(prepared.target, family, sums[:, :, -1] @ shares.T, shifts[-1], has_intercept)

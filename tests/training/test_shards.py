@@ -75,7 +75,8 @@ def test_every_family_in_shards(tmp_path, family, method):
     )
     assert found.coefficients == pytest.approx(expected.coefficients, rel=1e-3, abs=1e-5)
     assert found.parameters == pytest.approx(expected.parameters, rel=1e-3)
-    assert found.metrics["test"] == pytest.approx(expected.metrics["test"], rel=1e-4)
+    for name, value in expected.metrics["test"].items():
+        assert found.metrics["test"][name] == (value and pytest.approx(value, rel=1e-4)), name
 
 
 @pytest.mark.parametrize("options", [{}, {"group": "customer"}, {"test_fraction": 0.3}])
