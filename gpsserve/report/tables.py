@@ -176,6 +176,12 @@ def deletion_rows(grove: Grove) -> list[list[str]]:
 
 def _residuals(grove: Grove, selector: Selector, as_json: bool) -> Any:
     point = select(grove, selector)
+    kept = (details.error_shares for path in grove.paths for details in path.details.values())
+    if grove.metric_kind == "likelihood" and not any(kept):
+        raise SelectionError(
+            f"A record's loss can be negative in the {grove.family} family, so there are no shares of it. "
+            "`gpsserve report --data` lists the largest residuals."
+        )
     if not (shares := point.details.error_shares):
         raise SelectionError(
             "The residual table is kept for each path's best point. Select one with --path alone."

@@ -45,7 +45,7 @@ def test_quantile_residuals_are_standard_normal_only_under_the_right_model(famil
 
     def fit(means):
         distribution = fitted(model_of(family, parameters, scale), scale * means, trials.astype(float))
-        return stats.kstest(distribution.quantile_residuals(values), "norm").pvalue
+        return stats.kstest(distribution.quantile_residuals(values)[0], "norm").pvalue
 
     assert fit(mean) > 0.01
     assert fit(mean / 4) < 1e-4

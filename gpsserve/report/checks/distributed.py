@@ -25,7 +25,7 @@ def distributed_checks(scored: Scored) -> tuple[dict[str, float], list[Panel]]:
         is_whole = np.allclose(values, values.round(), 1e-12, 1e-9) and (trials == trials.round()).all()
         values, distribution = (values.round(), distribution) if is_whole else (values, None)
     if distribution:
-        panels = _residual_panels(scored, distribution.quantile_residuals(values), "Quantile")
+        panels = _residual_panels(scored, *distribution.quantile_residuals(values), "Quantile")
         if distribution.is_count:
             panels.insert(0, _counts(scored, values, distribution))
     elif model.link == "log" and values.min() >= 0:
@@ -33,7 +33,7 @@ def distributed_checks(scored: Scored) -> tuple[dict[str, float], list[Panel]]:
         residuals = deviance_residuals(
             values, scored.response, own.get("power", 1), own.get("dispersion") or 1
         )
-        panels = _residual_panels(scored, residuals, "Deviance")
+        panels = _residual_panels(scored, residuals, residuals, "Deviance")
     else:
         panels = numeric_checks(scored)[1]
     if model.link == "identity":  # a Cauchy has no mean to compare
@@ -75,12 +75,13 @@ def _counts(scored: Scored, counts: Floats, distribution: Fitted) -> Panel:
 
 def count_ends(counts: Floats, weights: Floats) -> Floats:
     """Give the last count of each bar but the one for all the rest. 0 always has its own."""
-    high = groups.quantiles(counts, weights, [0.995]).item()
+    high = groups.quantiles(counts, weights, [0.998]).item()
     width = max(1.0, np.ceil(high / _MOST_COUNTS))
     return np.arange(0, max(high, 1) + 1, width)
 
 
-def _residual_panels(scored: Scored, residuals: Floats, kind: str) -> list[Panel]:
+def _residual_panels(scored: Scored, residuals: Floats, undrawn: Floats, kind: str) -> list[Panel]:
+    """The largest are ranked by `undrawn`, or a lucky draw would list an ordinary 0."""
     weights, title = scored.weights, f"{kind} residual"
     drawn, sampled = drawn_rows(residuals)
     tenths = groups.by_value(scored.response, weights)
@@ -113,4 +114,4 @@ def _residual_panels(scored: Scored, residuals: Floats, kind: str) -> list[Panel
         plot = records.quantile_plot(*normal_quantiles(residuals, weights), ndtri([0.25, 0.75]), title)
         note = "If the family suits the data, the dots follow the diagonal. Steeper ends mean more spread."
         panels.append(Panel("quantiles", "Normal quantile plot", note, plot))
-    return [*panels, largest_residuals(scored, residuals**2, f"sum of squared {title.lower()}s")]
+    return [*panels, largest_residuals(scored, undrawn**2, f"sum of squared {title.lower()}s")]

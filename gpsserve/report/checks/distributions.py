@@ -27,15 +27,16 @@ class Fitted(NamedTuple):
         mixed = self.zero_probability + (1 - self.zero_probability) * self.at_most(np.maximum(values, 0))
         return np.where(values < 0, 0.0, mixed)
 
-    def quantile_residuals(self, values: Floats) -> Floats:
-        """Dunn and Smyth's: standard normal if the model is right, with a seeded draw within each jump."""
+    def quantile_residuals(self, values: Floats) -> tuple[Floats, Floats]:
+        """Give Dunn and Smyth's, with a seeded draw within each jump, and those at each jump's middle."""
         high = self.cdf(values)
         if self.is_count:
             low = self.cdf(values - 1)
         else:
             low = np.where(values == 0, 0.0, high) if self.zero_probability else high
         drawn = low + np.random.default_rng(0).random(len(values)) * (high - low)
-        return special.ndtri(drawn.clip(_TAIL, 1 - _TAIL))
+        first, second = (special.ndtri(share.clip(_TAIL, 1 - _TAIL)) for share in (drawn, (low + high) / 2))
+        return first, second
 
 
 def fitted(model: Model, response: Floats, trials: Floats) -> Fitted | None:

@@ -58,8 +58,7 @@ class Expected:
         with np.errstate(over="ignore"):
             carried = np.minimum(size * slopes[model.link], np.finfo(float).max / 2)
         self.scales = {"LINK": size, "RESPONSE": carried + _OWN_ROUNDING * abs(response)}
-        if model.link != "identity":
-            self.scales["RESPONSE"] += (response > 0) * _SMALLEST_RESPONSE / TOLERANCE
+        self._slack = (response > 0) * _SMALLEST_RESPONSE * (model.link != "identity")
         if scores.residual is not None:
             self.scales["RESIDUAL"] = self.scales["RESPONSE"] + _OWN_ROUNDING * abs(scores.residual)
         # Either class is right where the sum's rounding decides between them.
@@ -80,9 +79,10 @@ class Expected:
         else:
             numbers = np.array(found, float)
             with np.errstate(all="ignore"):
-                sizes = abs(numbers - expected) / self.scales.get(name, 0.0)
+                gaps = abs(numbers - expected)
+                sizes = gaps / self.scales.get(name, 0.0)
             sizes[np.isnan(sizes)] = np.inf
-            sizes[(numbers == expected) | (np.isnan(numbers) & np.isnan(expected))] = 0.0
+            sizes[(gaps <= self._slack) | (np.isnan(numbers) & np.isnan(expected))] = 0.0
         if name == "CLASS":
             sizes[self.undecided] = 0.0
         record = int(np.argmax(sizes))
