@@ -88,6 +88,14 @@ def test_a_file_is_refused_before_it_is_read(tmp_path, allow, monkeypatch, name)
         gpsserve.train(tmp_path / name, "x0")
 
 
+def test_a_long_text_file_that_just_fails_to_fit_is_refused(tmp_path, allow):
+    """Its text, its cells' offsets and its numbers alone take 8, 32 and 16 MB, and its rows' places 64."""
+    (path := tmp_path / "a.csv").write_text("x,y\n" + "1,2\n2,5\n" * 1_000_000)
+    allow(100 << 20)
+    with pytest.raises(DataError, match="Reading"):
+        gpsserve.train(path, "y")
+
+
 def test_a_file_whose_start_is_unlike_its_rest_is_not_refused(tmp_path, allow):
     """Judged by its first blocks, it would have four times the rows."""
     (path := tmp_path / "a.csv").write_text(

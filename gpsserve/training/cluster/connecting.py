@@ -40,7 +40,7 @@ def connected(scheduler: Any, threads: int | None = None, *data: Any) -> Iterato
     with ExitStack() as stack:
         if isinstance(scheduler, distributed.Client):
             client = scheduler
-        elif not isinstance(scheduler, str):
+        elif not (isinstance(scheduler, str) and scheduler.strip()):
             raise OptionError(
                 f"The scheduler must be an address, {LOCAL} or a client, not {quoted(scheduler)}."
             )

@@ -17,12 +17,14 @@ from typing import Any
 
 from gpsserve.errors import ClusterError, quoted
 from gpsserve.training.cluster.connecting import missing_extra
-from gpsserve.training.memory.machine import available_memory
+from gpsserve.training.memory.machine import address_room, available_memory
 
 _LOOPBACK = "127.0.0.1"
 _MEMORY_SHARE = 0.8  # the rest is for the caller and the scheduler
 _BYTES_A_THREAD = 1 << 30
 _THREADS_A_WORKER = 2
+_LEAST_WORKER_BYTES = 700 << 20
+_MAPPED_BYTES = 3 << 29  # by the libraries and threads of a worker, without being used
 _SETTINGS = {
     "distributed.scheduler.work-stealing": False,
     "distributed.scheduler.http.routes": [],
@@ -67,6 +69,7 @@ def _keep(most_threads: int, memory: int) -> None:
     from distributed import LocalCluster, Security
 
     memory = int(memory * _MEMORY_SHARE)
+    most_each = max(_LEAST_WORKER_BYTES, address_room() - _MAPPED_BYTES)  # each has `ulimit -v` to itself
     threads = max(1, min(most_threads or CPU_COUNT, CPU_COUNT, memory // _BYTES_A_THREAD))
     each = _THREADS_A_WORKER if threads > 2 * _THREADS_A_WORKER else 1
     parent = dask.config.get("temporary-directory", None)
@@ -77,7 +80,7 @@ def _keep(most_threads: int, memory: int) -> None:
         LocalCluster(
             n_workers=threads // each,
             threads_per_worker=each,
-            memory_limit=memory // (threads // each),
+            memory_limit=min(most_each, memory // (threads // each)),
             host=_LOOPBACK,
             security=(security := Security.temporary()),
             dashboard_address=None,

@@ -1,5 +1,6 @@
 """The check of files before they are read, from as much of them as it takes to be sure."""
 
+import itertools
 import os
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -21,6 +22,7 @@ from gpsserve.training.preparation.patterns import ColumnLists
 _PLAIN_GROWTH, _PACKED_GROWTH = 16, 16_000
 # A file's start may not be like its rest, so an estimate from none of it must be this many times the room.
 _FIRST_MARGIN = 3
+_SETTLED_SAMPLES = 32  # the reader runs ahead, so the first few seem a larger share than they are
 _ROLES = 1  # the target is not read as a predictor
 
 
@@ -38,20 +40,26 @@ def check_files(data: Any, options: Options, reading: Mapping[str, Any]) -> None
         return
     files = data_files(data) if is_folder(data) or Path(data).is_file() else []
     most = sum(file.size * (_PACKED_GROWTH if _is_packed(file.path) else _PLAIN_GROWTH) for file in files)
-    if most < NEGLIGIBLE_BYTES or most < (room := min(available_memory(with_swap=True), address_room())):
+    if most < NEGLIGIBLE_BYTES or most < _room():
         return
     size, done, held, predictors = sum(file.size for file in files), 0, 0.0, 0.0
+    room, taken = None, itertools.count(1)
     for file in files:
         with closing(_samples(file, options, reading)) as samples:
             for sample in samples:
+                room = _room() if room is None else room  # now that the reader's libraries have taken theirs
                 held, predictors = held + sample.table_bytes, predictors + sample.predictor_bytes
                 share = max(1.0, done + sample.share_read * file.size) / size
                 needed = (held + predictors) / share
-                if needed <= room:
+                if needed <= room / (1 if next(taken) >= _SETTLED_SAMPLES else _FIRST_MARGIN):
                     return
                 if held + predictors > room or needed > room * (1 + (_FIRST_MARGIN - 1) * (1 - share)):
                     raise _too_large(data, file, needed, held / share, room)
         done += file.size
+
+
+def _room() -> int:
+    return min(available_memory(with_swap=True), address_room())
 
 
 def _too_large(data: FilePath, file: DataFile, needed: float, held: float, room: int) -> GpsserveError:

@@ -2,17 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpsserve.arrays import Bools, Floats, Positions
+from gpsserve.arrays import Bools, Positions
 from gpsserve.errors import DataError
 from gpsserve.model.missing_codes import MissingCodes
 from gpsserve.model.values import level_text
 from gpsserve.tables.hidden_rows import hiding
-from gpsserve.tables.table import Kind, Labels, Table
+from gpsserve.tables.table import Kind, Table
 from gpsserve.training.preparation.tallies import Spellings, Tally, merged_tallies
 from gpsserve.training.shards import Shards
 
@@ -32,7 +32,7 @@ def verdicts(table: Table, shown: Bools, positions: Sequence[int], is_alone: boo
     if not shown.any():
         return np.zeros(len(positions), np.uint8)
     try:
-        return np.array([_BITS[kind] for kind in hiding(table, ~shown).kinds(positions)], np.uint8)
+        return np.frombuffer(bytes(map(_BITS.__getitem__, hiding(table, ~shown).kinds(positions))), np.uint8)
     except DataError:
         if is_alone:
             raise
@@ -58,13 +58,12 @@ def other_kinds(
     masks = {int(positions[at]): int(found[at]) for at in np.flatnonzero(found > _BITS["number"]).tolist()}
     kinds = {position: _KINDS.get(mask) for position, mask in masks.items()}
     if disputed := [position for position, kind in kinds.items() if kind is None]:
-        from gpsserve.tables.text_columns import text_kind
+        from gpsserve.tables.folders.distinct import kind_of_distinct
 
         tallies = shards.merged(partial(_tallies, view, disputed), merged_tallies)
         for position, tally in zip(disputed, tallies, strict=True):
-            locate = partial(_locate, shards, view, position)
-            table = _Distinct(names[position], tally, codes, locate)
-            kind = text_kind(table, 0, np.array([rows for rows, _ in tally.entries.values()]))
+            counts = {text: rows for (text, _), (rows, _) in tally.entries.items()}
+            kind = kind_of_distinct(names[position], counts, codes, partial(_locate, shards, view, position))
             # With no word in it, a column can still be text or dates by its type in some file.
             typed = (own for own, bit in _BITS.items() if own != "number" and masks[position] & bit)
             kinds[position] = next(typed, kind) if kind == "number" else kind
@@ -89,24 +88,3 @@ def _first_place(view: View[Piece], position: int, text: str, piece: Piece) -> s
     values, codes = table.labels(position)
     rows = np.flatnonzero(np.array([level_text(value) == text for value in values], bool)[codes] & shown)
     return table.place(int(rows[0])) if len(rows) else None
-
-
-class _Distinct(Table):
-    """One column, with a row for each of its values."""
-
-    def __init__(self, name: str, tally: Tally, codes: MissingCodes, locate: Callable[[str], str]) -> None:
-        self._texts: list[Any] = [text for text, _ in tally.entries]
-        self._locate = locate
-        self.names, self.row_count, self.missing_codes = [name], len(self._texts), codes
-
-    def kinds(self, positions: Positions) -> list[Kind]:
-        return ["text"]
-
-    def numbers(self, positions: Sequence[int]) -> Floats:
-        return np.full((1, self.row_count), np.nan)
-
-    def labels(self, position: int) -> Labels:
-        return Labels(self._texts, np.arange(self.row_count))
-
-    def place(self, row: int) -> str:
-        return self._locate(self._texts[row])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,17 @@ Piece = TypeVar("Piece")
 Picker = Callable[[Piece, Ints], tuple[Floats, Floats]]
 
 _BINS = 1024  # so that seven passes tell any two doubles apart
+_EMPTY_BIN = np.array([[0], [np.inf], [-np.inf]])
 _SEARCHES_A_PASS = 1024
 _VALUES_A_TASK = 1 << 22
 _COLUMNS_A_TASK = (4, 64)  # the fewest and the most
+
+
+class _Bins(NamedTuple):
+    """The filled bins of some ranges' histograms. After the second pass they are few."""
+
+    places: Ints  # counted through the ranges
+    figures: Floats  # three array rows: the weight, the lowest value and the highest
 
 
 def shard_quantiles(
@@ -41,7 +49,8 @@ def shard_quantiles(
             found = shards.merged(
                 partial(_histograms, pick, ranges, min(width, _COLUMNS_A_TASK[0] * 2)), _merged
             )
-            histograms = dict(zip(ranges, found, strict=True))
+            cuts = np.searchsorted(found.places, np.arange(1, len(ranges)) * _BINS)
+            histograms = dict(zip(ranges, np.split(found.figures, cuts, axis=1), strict=True))
             for search in going:
                 search.narrow(*histograms[search.range])
     ends = np.array([search.low for search in searches]).reshape(len(columns), len(shares), 2)
@@ -71,18 +80,16 @@ class _Search:
         return self.column, self.low, self.high
 
     def narrow(self, weights: Floats, lows: Floats, highs: Floats) -> None:
-        filled = np.flatnonzero(lows <= highs)
-        running = self.weight_below + np.append(0, weights[filled].cumsum())
+        running = self.weight_below + np.append(0, weights.cumsum())
         self.total = self.total or running[-1]
-        place = min(int(np.searchsorted(running[1:], self.total * self.share, "right")), len(filled) - 1)
-        self.low, self.high, self.weight_below = lows[filled[place]], highs[filled[place]], running[place]
+        place = min(int(np.searchsorted(running[1:], self.total * self.share, "right")), len(weights) - 1)
+        self.low, self.high, self.weight_below = lows[place], highs[place], running[place]
 
 
 def _histograms(
     pick: Picker[Piece], ranges: list[tuple[int, float, float]], width: int, piece: Piece
-) -> Floats:
-    """Give, for each range and bin, the weight, the lowest value and the highest."""
-    found = np.tile(np.array([[0], [np.inf], [-np.inf]]), (len(ranges), 1, _BINS))
+) -> _Bins:
+    found = np.tile(_EMPTY_BIN, (len(ranges), 1, _BINS))
     columns = np.unique([column for column, *_ in ranges])
     for span in spans(0, len(columns), width):
         picked, weights = pick(piece, columns[span])
@@ -99,7 +106,9 @@ def _histograms(
             out[0] = np.bincount(bins, weights[inside], _BINS)
             np.minimum.at(out[1], bins, own)
             np.maximum.at(out[2], bins, own)
-    return found
+    figures = found.transpose(1, 0, 2).reshape(3, -1)
+    places = np.flatnonzero(figures[1] <= figures[2])
+    return _Bins(places, figures[:, places])
 
 
 def _ranks(values: Floats) -> NDArray[np.uint64]:
@@ -108,6 +117,10 @@ def _ranks(values: Floats) -> NDArray[np.uint64]:
     return (bits ^ ((bits >> 63) | np.iinfo(np.int64).min)).view(np.uint64)
 
 
-def _merged(first: Floats, second: Floats) -> Floats:
-    ways = (np.add, np.minimum, np.maximum)
-    return np.stack([way(first[:, row], second[:, row]) for row, way in enumerate(ways)], axis=1)
+def _merged(first: _Bins, second: _Bins) -> _Bins:
+    places = np.union1d(first.places, second.places)
+    figures = np.tile(_EMPTY_BIN, len(places))
+    figures[:, np.searchsorted(places, first.places)] = first.figures
+    for way, ours, theirs in zip((np.add, np.minimum, np.maximum), figures, second.figures, strict=True):
+        way.at(ours, np.searchsorted(places, second.places), theirs)
+    return _Bins(places, figures)

@@ -41,7 +41,8 @@ class SparseNumbers:
     def full_columns(self) -> tuple[Floats, Ints]:
         """Give an array row for each full column, and their positions in the table."""
         full = np.flatnonzero(self._shares >= _FULL_SHARE)
-        return self._matrix[:, full].toarray().T, self._positions[full]
+        values = self._matrix[:, full].toarray().T if len(full) else np.empty((0, self._matrix.shape[0]))
+        return values, self._positions[full]
 
     def prepared_column(self, place: int) -> Floats:
         values, chosen = np.zeros(self._matrix.shape[0]), self._prepared

@@ -9,8 +9,6 @@ import psutil
 import pytest
 from distributed import Client
 
-import gpsserve
-from gpsserve.training.cluster import connecting
 from tests.support.needs import ROOT
 
 UNGUARDED = """
@@ -74,15 +72,3 @@ def is_alive(process):
         return process.status() != psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return False
-
-
-def test_a_scheduler_with_no_worker(folder, tmp_path, monkeypatch):
-    from tests.training.cluster.conftest import Cluster
-
-    monkeypatch.setattr(connecting, "FIRST_WORKER_SECONDS", 0.2)
-    empty = Cluster(tmp_path)
-    try:
-        with pytest.raises(gpsserve.ClusterError, match="has no worker"):
-            gpsserve.train(folder, "loss", scheduler=empty.address)
-    finally:
-        empty.close()

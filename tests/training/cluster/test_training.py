@@ -6,6 +6,7 @@ import pickle
 import socket
 import sys
 import time
+from contextlib import closing
 
 import dask.dataframe as dd
 import numpy as np
@@ -21,6 +22,7 @@ from gpsserve.training.cluster.dask_shards import spread
 from gpsserve.training.cluster.parcels import Parcel
 from gpsserve.training.progress import Progress
 from gpsserve.training.shards import LocalShards
+from tests.support.cluster import Cluster
 from tests.support.command import run_command
 from tests.training.problems import saved_bytes
 from tests.training.shards import assert_alike, loans, others, write_folder
@@ -150,6 +152,17 @@ def test_a_scheduler_that_does_not_answer(folder, monkeypatch):
         for address in (f"127.0.0.1:{unused.getsockname()[1]}", "nothing://127.0.0.1", "127.0.0.1:port"):
             with pytest.raises(ClusterError, match="No Dask scheduler answers at"):
                 trained(folder, scheduler=address)
+
+
+def test_a_scheduler_that_has_no_worker_and_one_that_goes_away(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(connecting, "FIRST_WORKER_SECONDS", 0.2)
+    with closing(Cluster(tmp_path)) as own:
+        with pytest.raises(ClusterError, match="has no worker"):
+            trained(folder, scheduler=own.address)
+        own.add_workers(1)
+        monkeypatch.setattr(Progress, "update", lambda *_: own.scheduler.close())
+        with pytest.raises(ClusterError, match="went away during the run"):
+            trained(folder, scheduler=own.address)
 
 
 def test_a_missing_extra_is_named(folder, monkeypatch):
