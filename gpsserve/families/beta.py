@@ -1,14 +1,14 @@
 """Shares between 0 and 1, and successes whose probability varies as such a share does.
 
 With a = mean * precision and b = precision - a, both log-likelihoods are f(a) + g(b) + h(precision). The
-working parameter is log(precision). These sums cancel, so they are done in double precision.
+working parameter is log(precision). The sums that cancel are done in double precision.
 """
 
 import numpy as np
 
 from gpsserve.arrays import Floats
 from gpsserve.families.binomial import log_ways, outcomes
-from gpsserve.families.family import Family, Jet, Losses, Parameter, Targets
+from gpsserve.families.family import Family, Jet, Losses, Parameter, Targets, lazy
 
 _LARGEST_LOG_ODDS = 40.0
 _Parts = tuple[list[Floats], list[Floats], list[Floats]]  # f, g and h, each with its derivatives
@@ -17,32 +17,50 @@ _Parts = tuple[list[Floats], list[Floats], list[Floats]]  # f, g and h, each wit
 class _BetaLike(Losses):
     def __init__(self, family: Family, linear: Floats, targets: Targets, own: Floats) -> None:
         self._family, self._targets, self._precision = family, targets, np.exp(own[0])
+        self._dtype = linear.dtype
         odds = np.exp(linear.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS), dtype=np.float64)
-        self._rest = 1 / (odds + 1)
-        self.response = np.multiply(odds, self._rest, out=odds)
-        self._a, self._b = self.response * self._precision, self._rest * self._precision
+        self._b = odds + 1
+        np.divide(self._precision, self._b, out=self._b)
+        self._a = np.multiply(odds, self._b, out=odds)
+        self.response = self._rounded(self._a) / self._rounded(self._precision)
         self._known: _Parts = ([], [], [])
 
-    @property
-    def loss(self) -> Floats:  # type: ignore[override]
+    @lazy
+    def loss(self) -> Floats:
         """It waits until asked for, as the derivatives bring the logs with them."""
         f, g, h = self._parts(0)
-        return (f[0] + g[0] + h[0]) * -2
+        total = f[0] + g[0]
+        total += h[0]
+        return self._rounded(total) * -2
+
+    @lazy
+    def _rest(self) -> Floats:
+        return self._rounded(self._b) / self._rounded(self._precision)
+
+    @lazy
+    def _spread(self) -> Floats:
+        """How fast a grows with the linear predictor."""
+        return self._rounded(self._a) * self._rest
 
     def gradient(self) -> Floats:
         f, g, _ = self._parts(1)
-        return (f[1] - g[1]) * self._a * self._rest
+        return self._rounded(f[1] - g[1]) * self._spread
 
     def jet(self) -> Jet:
         (_, f1, f2), (_, g1, g2), (_, h1, h2) = self._parts(2)
         a, b, precision, gradient = self._a, self._b, self._precision, self.gradient()
-        spread, slope, af2, bg2 = a * self._rest, a * f1 + b * g1 + precision * h1, a * f2, b * g2
+        slope, af2, bg2 = self._rounded(a * f1 + b * g1 + precision * h1), a * f2, b * g2
+        by_a, by_b = self._rounded(af2), self._rounded(bg2)
         bends = [
-            (self.response - self._rest) * gradient - spread * spread * (f2 + g2),
-            spread * (bg2 - af2) - gradient,
-            -(slope + a * af2 + b * bg2 + precision**2 * h2),
+            (self.response - self._rest) * gradient
+            - self._spread * (self._rest * by_a + self.response * by_b),
+            self._spread * (by_b - by_a) - gradient,
+            -slope - self._rounded(a * af2 + b * bg2 + precision**2 * h2),
         ]
         return Jet([gradient, slope], bends)
+
+    def _rounded(self, values: Floats) -> Floats:
+        return values.astype(self._dtype, copy=False)
 
     def _parts(self, order: int) -> _Parts:
         if len(self._known[0]) <= order:
@@ -56,7 +74,7 @@ class _BetaLike(Losses):
 class Beta(_BetaLike):
     def curvature(self) -> Floats:
         """Fisher's information is about this, and 1 where a or b is near 0."""
-        return self._a * self._rest + self._rest**2 + self.response**2
+        return self._spread + self._rest**2 + self.response**2
 
     def _find_parts(self, order: int) -> _Parts:
         shares, log_gamma = self._targets.observed.astype(np.float64), self._family.log_gamma
@@ -79,7 +97,9 @@ class BetaBinomial(_BetaLike):
     def curvature(self) -> Floats:
         """This is the information of the mean and the variance alone."""
         trials = outcomes(self._targets)[0]
-        return (self.response * self._rest + 1e-9) * (trials / (1 + (trials - 1) / (1 + self._precision)))
+        return (self.response * self._rest + 1e-9) * self._rounded(
+            trials / (1 + (trials - 1) / (1 + self._precision))
+        )
 
     def _find_parts(self, order: int) -> _Parts:
         (trials, successes, failures), log_gamma = outcomes(self._targets), self._family.log_gamma

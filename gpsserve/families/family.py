@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -111,6 +111,18 @@ class Family:
 
     def linked(self, mean: Floats) -> Floats:
         return mean if self.is_location else np.log(mean if self.link == "log" else mean / (1 - mean))
+
+
+def lazy(method: Callable[[Any], Floats]) -> Any:
+    """A `functools.cached_property` without its lock, at which in Python 3.11 all threads take turns."""
+
+    def value(losses: Losses) -> Floats:
+        known = vars(losses)
+        if method.__name__ not in known:
+            known[method.__name__] = method(losses)
+        return known[method.__name__]
+
+    return property(value)
 
 
 def bounded(linear: Floats) -> Floats:

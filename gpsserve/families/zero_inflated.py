@@ -1,13 +1,12 @@
 """Any family with extra zeros, at one constant probability. Its log-odds is the last working parameter."""
 
 from dataclasses import replace
-from functools import cached_property
 from typing import cast
 
 import numpy as np
 
 from gpsserve.arrays import Floats
-from gpsserve.families.family import Family, Jet, Losses, Parameter, Targets, bounded
+from gpsserve.families.family import Family, Jet, Losses, Parameter, Targets, bounded, lazy
 
 _LEAST_CURVATURE_SHARE = 0.1
 
@@ -22,12 +21,12 @@ class ZeroInflated(Losses):
         self._base = base.losses(family, linear, shown, own[:-1])
         self._extra, self._rest = (_probability(sign * own[-1]).astype(linear.dtype) for sign in (1, -1))
 
-    @cached_property
-    def response(self) -> Floats:  # type: ignore[override]
+    @lazy
+    def response(self) -> Floats:
         return self._base.response * self._rest
 
-    @cached_property
-    def loss(self) -> Floats:  # type: ignore[override]
+    @lazy
+    def loss(self) -> Floats:
         others = (self._base_misfit - 2 * np.log(self._rest)) * (1 - self._zero)
         return others - np.log(self._zero_mass) * (2 * self._zero)
 
@@ -35,8 +34,8 @@ class ZeroInflated(Losses):
         return self._base.gradient() * self._share
 
     def curvature(self) -> Floats:
-        curvature, share = self._base.curvature(), self._share
-        exact = curvature - (1 - share) * np.square(self._base.gradient())
+        gradient, curvature, share = self._base.gradient(), self._base.curvature(), self._share
+        exact = curvature - (1 - share) * np.square(gradient)
         return np.maximum(exact, _LEAST_CURVATURE_SHARE * curvature) * share
 
     def jet(self) -> Jet:
@@ -50,22 +49,22 @@ class ZeroInflated(Losses):
             [*mixed, *doubted, self._extra * self._rest - doubt],
         )
 
-    @cached_property
+    @lazy
     def _base_misfit(self) -> Floats:
         return self._base.misfit()
 
-    @cached_property
+    @lazy
     def _base_mass(self) -> Floats:
         """The probability of a 0 from the base, on the rows that are 0."""
         if not self._base_has_zeros:
             return np.zeros_like(self._extra)
         return np.exp(bounded(self._base_misfit * -0.5)) * self._rest
 
-    @cached_property
+    @lazy
     def _zero_mass(self) -> Floats:
         return self._base_mass + self._extra
 
-    @cached_property
+    @lazy
     def _share(self) -> Floats:
         """The probability that a row comes from the base."""
         return np.maximum(self._base_mass / self._zero_mass, 1 - self._zero)

@@ -24,6 +24,8 @@ def _compiler(**settings: Any) -> Callable[[Function], Function]:
 kernel = _compiler()
 # Written into its callers, as a call that passes arrays counts references to them.
 inlined_kernel = _compiler(inline="always")
+# May round a product and a sum once, together.
+fusing_kernel = _compiler(fastmath={"contract"})
 # May add in any order, so that sums use vector lanes. The order is fixed once compiled.
 summing_kernel = _compiler(fastmath={"reassoc", "contract", "nsz"})
 

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from gpsserve.arrays import Floats
-from gpsserve.training.kernels import inlined_kernel, kernel
+from gpsserve.training.kernels import fusing_kernel, inlined_kernel
 
 _SHIFT = 8
 _HALF_LOG_TWO_PI = math.log(2 * math.pi) / 2
@@ -36,7 +36,7 @@ def _log(x: float) -> float:
     return 2 * s * series + np.int32(k) * math.log(2)
 
 
-@kernel
+@fusing_kernel
 def _fill(values: Floats, out: Floats) -> None:
     """The factors pair up as (u, u + 6, u + 10, u + 12), where u = x (x + 7). The series are in 1 / z^2."""
     logs, firsts, seconds = out[0], out[min(1, len(out) - 1)], out[-1]

@@ -18,7 +18,7 @@ class Tuner:
 
     problem: Problem
     surface: Surface
-    short: float = 0.05
+    short: float = 0.2
     little: float = 1e-7
     most_passes: int = 4
 

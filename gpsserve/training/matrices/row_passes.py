@@ -14,7 +14,7 @@ from gpsserve.training.surface import Models, Request
 from gpsserve.training.threads import share, spans
 
 _ROWS_A_BLOCK = 2048
-_VALUES_A_TILE = 1 << 15
+_VALUES_A_TILE = 1 << 16  # fewer would leave the threads waiting for each other's Python
 _VALUES_AT_A_TIME = 1 << 23  # in the results of blocks that wait to be added
 
 
@@ -63,13 +63,13 @@ def shard_slopes(loss: FitLosses, fits: Ints, models: Models, shard: Rows) -> li
             )
             return sums
 
-        if len(tiles := spans(0, linear.shape[1], _ROWS_A_BLOCK)) > 1:
+        if len(tiles := spans(0, linear.shape[1], _tile_rows(len(fits)))) > 1:
             sums, pulls = np.sum(share(assess_tile, tiles), axis=0), linear
         else:
             sums, pulls = assess(linear, rows)
         return [sums, matrix.transposed_times(pulls, rows)]
 
-    sums, gradients = _summed(block_slopes, _blocks(shard, loss), len(fits) * matrix.column_count)
+    sums, gradients = _summed(block_slopes, _blocks(shard, loss, len(fits)), len(fits) * matrix.column_count)
     return [*sums, gradients]
 
 
@@ -86,12 +86,12 @@ def shard_own_slopes(loss: FitLosses, fits: Ints, models: Models, shard: Rows) -
 
         return [
             np.sum(
-                share(tile_means, spans(0, linear.shape[1], _VALUES_A_TILE // len(fits) + 64) or [rows]),
+                share(tile_means, spans(0, linear.shape[1], _tile_rows(len(fits))) or [rows]),
                 axis=0,
             )
         ]
 
-    return _summed(block_means, _blocks(shard, loss), len(fits))
+    return _summed(block_means, _blocks(shard, loss, len(fits)), len(fits))
 
 
 def shard_moments(requests: Sequence[tuple[FitLosses, Request]], shard: Rows) -> list[Floats]:
@@ -117,9 +117,15 @@ def _linear(shard: Rows, models: Models, rows: slice) -> Floats:
     return shard.with_offsets(linear, rows)
 
 
-def _blocks(shard: Rows, loss: FitLosses) -> list[slice]:
-    length = max(_ROWS_A_BLOCK, shard.matrix.fewest_rows)
-    return spans(0, int(shard.bounds[loss.walked_parts]), length) or [slice(0, 0)]
+def _blocks(shard: Rows, loss: FitLosses, models: int | None = None) -> list[slice]:
+    """Given how many `models` there are, few take longer blocks, if there are rows enough to share out."""
+    rows = int(shard.bounds[loss.walked_parts])
+    length = min(_tile_rows(models), rows // 8) if models else 0
+    return spans(0, rows, max(length, _ROWS_A_BLOCK, shard.matrix.fewest_rows)) or [slice(0, 0)]
+
+
+def _tile_rows(models: int) -> int:
+    return max(_ROWS_A_BLOCK, _VALUES_A_TILE // models)
 
 
 def _summed(on_block: Callable[[slice], list[Floats]], blocks: list[slice], size: int) -> list[Floats]:

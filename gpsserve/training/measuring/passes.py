@@ -14,8 +14,8 @@ from gpsserve.training.measuring.sums import SUM_COUNT, add_row_sums
 from gpsserve.training.rows import Rows
 from gpsserve.training.threads import share, spans
 
-_VALUES_A_BLOCK = 1 << 15
-_FEWEST_ROWS_A_BLOCK = 512
+_VALUES_A_BLOCK = 1 << 16
+_FEWEST_ROWS_A_BLOCK = 1024
 # A histogram of losses has this many bins for each doubling, over this many doublings either side of 1.
 _BINS_A_DOUBLING, _DOUBLINGS = 32, 64
 

@@ -37,6 +37,7 @@ _SHORT_ROUND_STEPS = 2_000
 _LONGEST_ROUND_STEPS = 20_000
 _QUADRATIC_ROUND_DROP = 0.1
 _CURVED_ROUND_DROP = 0.05
+_LARGE_DATA_ROUND_DROP = 0.15
 _SINGLE_STEPS_A_REVIEW = 100
 # With this many rows for each working column, a fold's Hessian is close to that of all rows.
 _SHARING_ROWS_A_COLUMN = 8
@@ -186,6 +187,8 @@ class Walk:
     def _pace(self) -> Pace:
         problem, options, watched = self._problem, self._options, self._watched
         round_drop = _QUADRATIC_ROUND_DROP if problem.family.quadratic else _CURVED_ROUND_DROP
+        if problem.dtype is np.float32 and not problem.family.quadratic:
+            round_drop = _LARGE_DATA_ROUND_DROP
         most_rate = options.learn_rate or self._highest_automatic_rate()
         round_steps = _SHORT_ROUND_STEPS if watched or self.rate < most_rate else _LONGEST_ROUND_STEPS
         return Pace(

@@ -11,6 +11,7 @@ from gpsserve.training.tuning import Tuner, newton_steps
 from gpsserve.training.walkers import Start
 
 _MOST_NULL_PASSES = 200
+_NULL_GAIN = 1e-2  # in the log-likelihood of all rows: a pass that promises less is the last
 _COLLINEAR = 1e3  # directions with a curvature under this many roundings get no coefficient
 _NUDGE = 1e-3  # of an own parameter, to see how the columns' gradients depend on it
 # A move runs away when the rows that it changes have under this share of the mean curvature.
@@ -37,7 +38,13 @@ def null_fits(problem: Problem, surface: Surface) -> list[Start]:
     own = np.tile([parameter.first for parameter in family.parameters], (count, 1))
     models = Models(intercepts + 0.0, none, np.empty((count, 0)), own)
     if family.parameters or problem.needs_null_search:
-        models = Tuner(problem, surface, 1e-3, 1e-9, _MOST_NULL_PASSES).tuned(np.arange(count), models)
+        tuner = Tuner(problem, surface, 1e-3, _NULL_GAIN / problem.partition.learn_rows, _MOST_NULL_PASSES)
+        models = tuner.tuned(np.arange(1), Models(*(part[:1] for part in models)))
+        # The other fits' best lies near the first's.
+        models = Models(
+            models.intercepts.repeat(count), none, np.empty((count, 0)), models.own.repeat(count, 0)
+        )
+        models = tuner.tuned(np.arange(count), models)
     return [
         Start(intercept, none, np.empty(0), own)
         for intercept, own in zip(models.intercepts.tolist(), models.own, strict=True)
