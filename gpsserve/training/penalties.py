@@ -16,12 +16,14 @@ UNPENALIZED = -1.0
 _FORCED_STRENGTH = 100.0
 # Among many columns, one with fewer values than this is penalized as if it had this many.
 _FEW_VALUES = 10
+_LONGEST_MOVE = 0.5  # in a round, of the linear predictor of a column's rows
 
 
 class ColumnRules(NamedTuple):
     strengths: Floats  # 0 bars a column
     girths: Floats  # UNPENALIZED forces it in
     signs: Floats  # the only sign that its coefficient may take, or 0
+    strides: Floats  # the furthest that its coefficient may move in a round
     standardized: bool
 
 
@@ -34,6 +36,7 @@ class Penalties(NamedTuple):
     strengths: Floats
     girths: Floats
     signs: Floats
+    strides: Floats
     standardized: bool
 
     def forced(self, fit: int) -> Ints:
@@ -64,7 +67,7 @@ def column_rules(design: Design, problem: Problem, options: Options) -> ColumnRu
     strengths = 1 / np.where(girths > 0, girths, np.inf) / factors
     strengths /= strengths.max() or 1.0
     strengths[unpenalized], girths[unpenalized] = _FORCED_STRENGTH, UNPENALIZED
-    return ColumnRules(strengths, girths, signs, not options.no_standardize)
+    return ColumnRules(strengths, girths, signs, _strides(problem, options), not options.no_standardize)
 
 
 def _girths(problem: Problem, options: Options) -> Floats:
@@ -75,6 +78,17 @@ def _girths(problem: Problem, options: Options) -> Floats:
     # Standardizing alone would let any word that two documents share fit them.
     few = min(_FEW_VALUES, problem.partition.learn_rows / 2)
     return np.sqrt(few / problem.filled_rows.clip(1, few))
+
+
+def _strides(problem: Problem, options: Options) -> Floats:
+    """Under a log or logit link, a rare column's few rows can be far off before the whole loss shows it."""
+    if problem.family.is_location or options.speed == 1:
+        return np.full(problem.column_count, np.inf)
+    scaling = problem.scaling
+    with np.errstate(over="ignore"):
+        is_dummy = abs(scaling.deviations**2 - scaling.means * (1 - scaling.means)) < 1e-6 * scaling.means
+    heights = np.sqrt(problem.partition.learn_rows / problem.filled_rows.clip(1))
+    return _LONGEST_MOVE / np.where(is_dummy & (scaling.scales > 0), scaling.factors, heights)
 
 
 def _refuse_overlap(design: Design, columns: Ints, others: Ints, both: str) -> None:

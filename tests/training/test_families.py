@@ -286,3 +286,13 @@ def test_separated_classes_have_no_unpenalized_fit():
     x = np.random.default_rng(0).normal(size=(50, 3))
     with pytest.raises(DataError, match=r"does not converge.*X1"):
         gpsserve.train(x, x[:, 0] > 0, method="mle")
+
+
+def test_no_point_overshoots_on_a_rare_level():
+    """One Newton step from 0 would give this level 3, and its best is ln 4."""
+    rng = np.random.default_rng(0)
+    x = np.column_stack([np.arange(20_000) < 40, rng.normal(size=20_000)])
+    y = rng.poisson(np.exp(np.log(4) * x[:, 0] + 0.5 * x[:, 1]))
+    best = sm.GLM(y, sm.add_constant(x), sm.families.Poisson()).fit().params[1]
+    grove = gpsserve.train(x, y, family="poisson", elasticity=0, no_test=True, learn_rate=0.02)
+    assert max(grove.select(point=n).coefficients.get("X1", 0) for n in range(1, 201)) < best + 0.15

@@ -50,6 +50,7 @@ def take_steps(
     units: Floats,
     attractions: Floats,
     signs: Floats,
+    strides: Floats,
     conflicts: Bools,
     elasticity: float,
     rate: float,
@@ -69,13 +70,14 @@ def take_steps(
     Each step lowers the loss by the fraction `rate`, or as far as its column can. A column is live while a
     full step on it would lower the loss by the fraction `live`. It may enter only while there are
     `vacancies`, and only at every `speed`-th step unless no other is live; it then bars its `conflicts`.
+    A column rests once it has moved by its stride, beyond which the quadratic does not hold.
 
     With the intercept profiled out, H = moments - total * means means'. A row of it is written to `hessian`
     when its column first steps. Stepping ends when no column is live, the loss is down to `least_loss`, the
     best pull is under `least_pull`, or the log is full. The steps are counted in the result.
     """
     count = len(gradient)
-    reaches, live_bounds = np.empty(count), np.empty(count)
+    reaches, live_bounds, travelled = np.empty(count), np.empty(count), np.zeros(count)
     for j in range(count):
         reaches[j] = attractions[j] * reach(coefficients[j], units[j], elasticity)
         curvature = moments[j, j] - total * means[j] * means[j]
@@ -107,8 +109,12 @@ def take_steps(
             break
         slack = 1 - rate * loss * curvature / (g * g)
         move = rate * loss / (g * (1 + math.sqrt(slack))) if slack > 0 else g / curvature
+        is_spent = abs(travelled[column] + move) > strides[column]
+        move = math.copysign(strides[column], move) - travelled[column] if is_spent else move
         if before * (before + move) < 0 and units[column] >= 0:
-            move = -before
+            move, is_spent = -before, False
+        travelled[column] += move
+        live_bounds[column] = math.inf if is_spent else live_bounds[column]
         after = before + move
         vacancies += int(after == 0) - int(before == 0)
         for j in range(len(conflicts) if before == 0 else 0):

@@ -38,7 +38,12 @@ def advance(
         if pace.most_correlation < 1:
             conflicts = _conflicts(covariances.values[covariances.places[team]], count, ones, pace)
         gradient, after = np.empty(count), np.empty(count)
-        units, attractions, signs = np.empty(count), np.empty(count), np.empty(count)
+        units, attractions, signs, strides = (
+            np.empty(count),
+            np.empty(count),
+            np.empty(count),
+            np.empty(count),
+        )
         for member in range(members):
             place, walker = team * members + member, taken.teams[team, member]
             state, first = walkers.states[walker], taken.starts[place]
@@ -55,6 +60,7 @@ def advance(
                 after[k] = taken.before[place, k] = coefficients[j]
                 is_usable = ruler > 0 and not marks[j] & BARRED
                 attractions[k] = lever * penalties.strengths[j] if is_usable else 0.0
+                strides[k] = penalties.strides[j]
                 spread = lever * penalties.target_spreads[state.fit]
                 units[k], signs[k] = penalties.girths[j] / spread if is_usable else 0.0, penalties.signs[j]
             state.intercept_before = state.intercept
@@ -71,6 +77,7 @@ def advance(
                 units,
                 attractions,
                 signs,
+                strides,
                 conflicts,
                 state.elasticity,
                 state.rate,
