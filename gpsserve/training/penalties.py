@@ -16,7 +16,8 @@ UNPENALIZED = -1.0
 _FORCED_STRENGTH = 100.0
 # Among many columns, one with fewer values than this is penalized as if it had this many.
 _FEW_VALUES = 10
-_LONGEST_MOVE = 0.5  # in a round, of the linear predictor of a column's rows
+_LONGEST_MOVE = 0.5  # in a round, of the linear predictor of a rare column's rows
+_RARE_HEIGHT = 4.0  # that of a column that marks a sixteenth of the rows
 
 
 class ColumnRules(NamedTuple):
@@ -87,8 +88,11 @@ def _strides(problem: Problem, options: Options) -> Floats:
     scaling = problem.scaling
     with np.errstate(over="ignore"):
         is_dummy = abs(scaling.deviations**2 - scaling.means * (1 - scaling.means)) < 1e-6 * scaling.means
-    heights = np.sqrt(problem.partition.learn_rows / problem.filled_rows.clip(1))
-    return _LONGEST_MOVE / np.where(is_dummy & (scaling.scales > 0), scaling.factors, heights)
+    # About how large a laid-out column is in the rows that it marks.
+    heights = np.where(
+        is_dummy, scaling.factors, np.sqrt(problem.partition.learn_rows / problem.filled_rows.clip(1))
+    )
+    return np.where(heights > _RARE_HEIGHT, _LONGEST_MOVE / heights.clip(1), np.inf)
 
 
 def _refuse_overlap(design: Design, columns: Ints, others: Ints, both: str) -> None:

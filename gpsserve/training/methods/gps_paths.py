@@ -187,7 +187,8 @@ class Walk:
     def _pace(self) -> Pace:
         problem, options, watched = self._problem, self._options, self._watched
         round_drop = _QUADRATIC_ROUND_DROP if problem.family.quadratic else _CURVED_ROUND_DROP
-        if problem.dtype is np.float32 and not problem.family.quadratic:
+        # Where some columns lie outside the working set, their pulls would go stale in a long round.
+        if problem.dtype is np.float32 and not problem.family.quadratic and self._width() == EVERY_COLUMN:
             round_drop = _LARGE_DATA_ROUND_DROP
         most_rate = options.learn_rate or self._highest_automatic_rate()
         round_steps = _SHORT_ROUND_STEPS if watched or self.rate < most_rate else _LONGEST_ROUND_STEPS

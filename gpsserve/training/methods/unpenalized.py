@@ -39,7 +39,7 @@ def null_fits(problem: Problem, surface: Surface) -> list[Start]:
     models = Models(intercepts + 0.0, none, np.empty((count, 0)), own)
     if family.parameters or problem.needs_null_search:
         tuner = Tuner(problem, surface, 1e-3, _NULL_GAIN / problem.partition.learn_rows, _MOST_NULL_PASSES)
-        models = tuner.tuned(np.arange(1), Models(*(part[:1] for part in models)))
+        models = tuner.tuned(np.arange(1), Models(models.intercepts[:1], none, np.empty((1, 0)), own[:1]))
         # The other fits' best lies near the first's.
         models = Models(
             models.intercepts.repeat(count), none, np.empty((count, 0)), models.own.repeat(count, 0)
