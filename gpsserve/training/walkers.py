@@ -29,7 +29,16 @@ _STATE = np.dtype(
         *((name, np.float64) for name in ("elasticity", "intercept", "damping", "rate", "live", "best_gain")),
         *(
             (name, np.float64)
-            for name in ("loss", "first_loss", "final_loss", "test_loss", "progress", "gauge", "zero")
+            for name in (
+                "loss",
+                "first_loss",
+                "final_loss",
+                "test_loss",
+                "progress",
+                "gauge",
+                "zero",
+                "weakest",
+            )
         ),
         *((name, np.float64) for name in ("intercept_gradient", "intercept_before", "intercept_curvature")),
         ("finished", bool),
@@ -72,6 +81,7 @@ class Walkers(NamedTuple):
     - `progress` is -log(gauge * loss / first loss), and the path ends where gauge * loss is `final_loss`;
     - `best_gain` is about the fraction of the loss that the strongest column could remove now;
     - a column is live while it could remove the fraction `live`;
+    - `weakest` is the least pull among the columns that were last kept in view;
     - `place` is its array row in the latest slopes.
     """
 

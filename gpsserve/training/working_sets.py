@@ -15,6 +15,8 @@ EVERY_COLUMN, NEXT_COLUMN = 0, 1  # widths; the second is for rounds of one step
 _COLUMNS_A_GLANCE = 32
 _VALUES_A_TASK = 1 << 17
 _SHRINKING_FIRST = 1e100
+_FLOOR_SHARE = 0.8
+_NO_COLUMN = -1
 
 
 class WorkingSets(NamedTuple):
@@ -88,18 +90,22 @@ def _survey(
 ) -> None:
     """Find each walker's strongest live columns and its best gain, (gradient * ruler)^2 over the loss.
 
-    What is live depends on that gain. So the last round's bound serves, unless it proves far off.
+    What is live depends on that gain, and most columns can be passed over as far weaker than the weakest
+    that will be kept. For both, the last round's figure serves unless it proves far off.
     """
     for walker in members:
         state = walkers.states[walker]
         while True:
-            best_pulls[walker] = 0.0
+            floor = _FLOOR_SHARE * state.weakest
+            best_pulls[walker], best[walker] = floor, _NO_COLUMN
             assumed = max(state.live, LIVE)
             arrays = (gradients[state.place], best[walker], best_pulls[walker])
             gain = _rank(walker, walkers, penalties, pace, assumed * state.loss, width, *arrays)
             state.best_gain = gain / state.loss if penalties.target_spreads[state.fit] > 0 else 0.0
             state.live = max(LIVE, pace.negligible * min(state.best_gain, state.rate))
-            if width == EVERY_COLUMN or assumed / 2 <= state.live <= 2 * assumed:
+            is_full = floor == 0 or best[walker, 0] != _NO_COLUMN
+            state.weakest = best_pulls[walker, width] if is_full and width > NEXT_COLUMN else 0.0
+            if width == EVERY_COLUMN or (is_full and assumed / 2 <= state.live <= 2 * assumed):
                 break
         state.finished = not state.best_gain > 0
 
@@ -175,7 +181,7 @@ def _unite(
             for k in range(0 if state.finished else width + listed):
                 column = best[walker, k] if k < width else touched[k - width]
                 if k < width:
-                    is_wanted = pulls[walker, k] > 0
+                    is_wanted = column != _NO_COLUMN
                 else:
                     is_wanted = is_small and walkers.coefficients[walker, column] != 0
                     is_wanted |= with_entered and (walkers.marks[walker, column] & ENTERED) != 0

@@ -35,9 +35,7 @@ _FINE_RATE = 0.0002
 _NEGLIGIBLE = 1e-3
 _SHORT_ROUND_STEPS = 2_000
 _LONGEST_ROUND_STEPS = 20_000
-_QUADRATIC_ROUND_DROP = 0.1
-_CURVED_ROUND_DROP = 0.05
-_LARGE_DATA_ROUND_DROP = 0.15
+_SHORT_ROUND_DROP, _ROUND_DROP, _LONG_ROUND_DROP = 0.05, 0.1, 0.15
 _SINGLE_STEPS_A_REVIEW = 100
 # With this many rows for each working column, a fold's Hessian is close to that of all rows.
 _SHARING_ROWS_A_COLUMN = 8
@@ -184,12 +182,16 @@ class Walk:
             for elasticity in elasticities
         ]
 
+    def _round_drop(self) -> float:
+        """Large data takes longer rounds, and longest where no column's pull outside the set can go stale."""
+        if self._problem.family.quadratic:
+            return 1.0 if self._exact_quadratic and not self._watched else _ROUND_DROP
+        if self._problem.dtype is np.float64:
+            return _SHORT_ROUND_DROP
+        return _LONG_ROUND_DROP if self._width() == EVERY_COLUMN else _ROUND_DROP
+
     def _pace(self) -> Pace:
         problem, options, watched = self._problem, self._options, self._watched
-        round_drop = _QUADRATIC_ROUND_DROP if problem.family.quadratic else _CURVED_ROUND_DROP
-        # Where some columns lie outside the working set, their pulls would go stale in a long round.
-        if problem.dtype is np.float32 and not problem.family.quadratic and self._width() == EVERY_COLUMN:
-            round_drop = _LARGE_DATA_ROUND_DROP
         most_rate = options.learn_rate or self._highest_automatic_rate()
         round_steps = _SHORT_ROUND_STEPS if watched or self.rate < most_rate else _LONGEST_ROUND_STEPS
         return Pace(
@@ -197,7 +199,7 @@ class Walk:
             most_rate=most_rate,
             most_steps=options.steps or MOST_AUTO_STEPS,
             round_steps=1 if self._single_steps else round_steps,
-            round_drop=1.0 if self._exact_quadratic and not watched else round_drop,
+            round_drop=self._round_drop(),
             closest_fit=problem.family.closest_fit,
             negligible=_NEGLIGIBLE if watched and options.speed != 1 else 0.0,
             rounding=10 * float(np.finfo(np.float64 if problem.uses_gram else problem.dtype).eps),
