@@ -41,6 +41,7 @@ def written_whole(path: FilePath) -> Iterator[BinaryIO]:
 
 def check_output(path: FilePath, *inputs: FilePath) -> None:
     """Refuse, before any work is done, an output that cannot be written or would replace an input."""
+    _refuse_standard_output(path)
     output = Path(path)
     problem = None
     if output.is_dir():
@@ -59,6 +60,12 @@ def is_standard_stream(path: FilePath) -> bool:
     return os.fspath(path) == "-"
 
 
+def _refuse_standard_output(path: FilePath) -> None:
+    """A command that can print its result never asks for a file named `-`."""
+    if is_standard_stream(path):
+        raise OptionError("This result cannot go to standard output ('-'). Give it a name.")
+
+
 def _is_same_file(output: Path, source: FilePath) -> bool:
     try:
         return os.path.samestat(
@@ -69,6 +76,7 @@ def _is_same_file(output: Path, source: FilePath) -> bool:
 
 
 def make_folder(folder: Path) -> None:
+    _refuse_standard_output(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
