@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ class _Formula(NamedTuple):
 
 
 # Computes all the factors of one kind, an array row each, in a few NumPy calls however many they are.
+# None is a closure: a model keeps its evaluators, and must still be pickled.
 _Batch = Callable[[_Prepared], NDArray[Any]]
 
 
@@ -166,12 +168,28 @@ def _batch(factors: list[Any], input_row: dict[str, int]) -> _Batch:
     if isinstance(factors[0], LevelAmount):
         amounts = np.concatenate([factor.amounts for factor in factors])
         starts = _column(np.cumsum([0, *(len(factor.amounts) for factor in factors)])[:-1].tolist(), np.intp)
-        return lambda prepared: amounts[prepared.levels[rows] + starts]
+        return partial(_level_amounts, rows, amounts, starts)
     if _kind(factors[0]) == "levels":
         sets = [(row, np.array(factor.levels)) for row, factor in zip(rows, factors, strict=True)]
-        return lambda prepared: np.array([np.isin(prepared.levels[row], chosen) for row, chosen in sets])
-    source, compute, parameters = _formula(factors)
-    return lambda prepared: compute(prepared[source].take(rows, axis=0), *parameters)
+        return partial(_in_level_sets, sets)
+    return partial(_by_formula, rows, _formula(factors))
+
+
+def _level_amounts(rows: Ints, amounts: Floats, starts: Ints, prepared: _Prepared) -> Floats:
+    return amounts[prepared.levels[rows] + starts]
+
+
+def _in_level_sets(sets: list[tuple[int, Ints]], prepared: _Prepared) -> Bools:
+    return np.array([np.isin(prepared.levels[row], chosen) for row, chosen in sets])
+
+
+def _by_formula(rows: Ints, formula: _Formula, prepared: _Prepared) -> NDArray[Any]:
+    source, compute, parameters = formula
+    return compute(prepared[source].take(rows, axis=0), *parameters)
+
+
+def _hinges(numbers: Floats, knots: Floats, signs: Floats) -> Floats:
+    return np.maximum((numbers - knots) * signs, 0.0)
 
 
 def _formula(factors: list[Any]) -> _Formula:
@@ -186,9 +204,7 @@ def _formula(factors: list[Any]) -> _Formula:
         case Hinge():
             knots = _column([factor.knot for factor in factors])
             signs = _column([1.0 if factor.rising else -1.0 for factor in factors])
-            return _Formula(
-                _NUMBERS, lambda x, knot, sign: np.maximum((x - knot) * sign, 0.0), (knots, signs)
-            )
+            return _Formula(_NUMBERS, _hinges, (knots, signs))
         case Comparison(test="missing"):
             return _Formula(_MISSING, np.asarray)
         case Comparison(test=test):

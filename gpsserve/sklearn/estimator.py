@@ -33,13 +33,6 @@ class GPSEstimator(BaseEstimator):  # type: ignore[misc]
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A model that has scored holds functions that cannot be pickled, so a fresh one stands in."""
-        state = dict(super().__getstate__())
-        if "model_" in state:
-            state["model_"] = self.grove_.select(**self._selector)
-        return state
-
     def _start_fit(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Any:
         """Give X as training takes it. Should the fit fail, no older model is left to score other columns."""
         self.__dict__.pop("model_", None)
@@ -85,7 +78,7 @@ class GPSEstimator(BaseEstimator):  # type: ignore[misc]
                 "two classes, and GPSRegressor a number."
             )
         self.coef_, self.intercept_ = linear_form(model._model, self._names())
-        self.grove_, self.model_, self._selector = grove, model, selector
+        self.grove_, self.model_ = grove, model
 
     def _scores(self, X: Any, **roles: Any) -> Scores:
         return self._scored(X, None, roles)[1]
