@@ -12,11 +12,19 @@ from gpsserve.grove.listings import best_of_each_path, best_of_each_size
 from gpsserve.grove.paths import Path
 from gpsserve.grove.selection import Selector, select
 from gpsserve.metrics.catalog import ranking_names
+from gpsserve.model.model import Model
+
+UNKNOWN_ROWS = 0  # no sample is empty
 
 
 def alone(point: Point, cutoff: float | None = None) -> Grove:
     """Give a grove of just this point, under its own number, with only the inputs and terms in use."""
     grove = point.grove
+    if grove.rows["learn"] == UNKNOWN_ROWS:
+        raise SelectionError(
+            "A grove states its learn rows, and those of an explicit split are not known. "
+            "Pickle or translate this fold's model, or train on the split's rows and save that."
+        )
     if cutoff is not None:
         _check_cutoff(grove, cutoff)
     cutoff = grove.cutoff if cutoff is None else float(cutoff)
@@ -37,20 +45,41 @@ def alone(point: Point, cutoff: float | None = None) -> Grove:
     return replace(_with_only(grove, replace(path, details={point.number: details})), cutoff=cutoff)
 
 
+class _FoldPoint(Point):
+    """A fold's own model, which claims none of the whole run's figures."""
+
+    def metric(self, sample: str, name: str) -> float | None:
+        return None
+
+    def model(self) -> Model:
+        model = super().model()
+        if self.grove.rows["learn"] != UNKNOWN_ROWS:
+            return model
+        return replace(model, origin=replace(model.origin, rows={}, metrics={}))
+
+
+def has_explicit_splits(grove: Grove) -> bool:
+    return grove.options.get("folds") == "SPLITS"
+
+
+def fold_learn_rows(grove: Grove) -> list[int]:
+    """An explicit split may leave rows out, and a grove keeps only the count of those that it tests."""
+    if has_explicit_splits(grove):
+        return [UNKNOWN_ROWS] * len(grove.fold_rows)
+    return [grove.rows["learn"] - rows for rows in grove.fold_rows]
+
+
 def fold_points(point: Point) -> list[Point]:
     """Give each fold's own model at this point. Their figures are in the point's `details`."""
     measured = {"learn": {name: np.array([np.nan]) for name in point.path.measured["learn"]}}
-    points = []
-    for fold, rows in zip(point.path.fold_models, point.grove.fold_rows, strict=False):
+    points: list[Point] = []
+    for fold, rows in zip(point.path.fold_models, fold_learn_rows(point.grove), strict=False):
         path = Path(
             point.path.name, point.path.elasticity, 0, fold.only(point.index), measured, {}, (point.number,)
         )
-        sample = point.grove.samples["learn"]
-        grove = replace(
-            point.grove, samples={"learn": replace(sample, rows=sample.rows - rows)}, fold_rows=()
-        )
-        grove = _with_only(grove, path)
-        points.append(Point(grove, grove.paths[0], point.number))
+        sample = replace(point.grove.samples["learn"], rows=rows)
+        grove = _with_only(replace(point.grove, samples={"learn": sample}, fold_rows=()), path)
+        points.append(_FoldPoint(grove, grove.paths[0], point.number))
     return points
 
 

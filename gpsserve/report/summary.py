@@ -5,6 +5,7 @@ from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.listings import best_of_each_path
 from gpsserve.grove.paths import BLEND
 from gpsserve.grove.selection import Selector, criterion, select
+from gpsserve.grove.subsets import UNKNOWN_ROWS, has_explicit_splits
 from gpsserve.limits import MOST_AUTO_STEPS
 from gpsserve.metrics.catalog import METRICS
 from gpsserve.report.layout import aligned, counted, figure
@@ -92,8 +93,10 @@ def run_facts(grove: Grove) -> list[tuple[str, str]]:
 
 def describe_rows(grove: Grove) -> str:
     rows = grove.rows
-    parts = [f"{rows['learn']:,} learn"]
-    if grove.fold_rows:
+    parts = ["those of one split" if rows["learn"] == UNKNOWN_ROWS else f"{rows['learn']:,} learn"]
+    if grove.fold_rows and has_explicit_splits(grove):
+        parts.append(f"tested on {counted(len(grove.fold_rows), 'given split')}")
+    elif grove.fold_rows:
         parts.append(f"tested by {len(grove.fold_rows):,}-fold cross-validation")
     else:
         parts.append(f"{rows['test']:,} test" if "test" in rows else "no test sample")

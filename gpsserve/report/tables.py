@@ -11,7 +11,7 @@ from gpsserve.grove import listings
 from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.paths import LARGEST_RESIDUALS
 from gpsserve.grove.selection import Selector, criterion, matching_paths, select
-from gpsserve.grove.subsets import fold_points
+from gpsserve.grove.subsets import UNKNOWN_ROWS, fold_learn_rows, fold_points
 from gpsserve.metrics.catalog import METRICS, loss_name, ranking_names
 from gpsserve.model.names import as_list
 from gpsserve.report.factors import factor_rows, tabulate_factors
@@ -120,10 +120,10 @@ def _folds(grove: Grove, selector: Selector, as_json: bool) -> Any:
             **(point_as_json(models[fold]) if models else {"path": point.path.name, "point": point.number}),
             "fold": fold + 1,
             "size": int(sizes[fold]),
-            "rows": {"learn": grove.rows["learn"] - rows, "test": rows},
+            "rows": {"test": rows} if learn == UNKNOWN_ROWS else {"learn": learn, "test": rows},
             "metrics": {"test": {name: defined(values[fold]) for name, values in figures.items()}},
         }
-        for fold, rows in enumerate(grove.fold_rows)
+        for fold, (learn, rows) in enumerate(zip(fold_learn_rows(grove), grove.fold_rows, strict=True))
     ]
 
 

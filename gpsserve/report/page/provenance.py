@@ -7,6 +7,7 @@ from typing import Any
 from gpsserve.grove.grove import Grove, Point
 from gpsserve.grove.paths import LARGEST_RESIDUALS
 from gpsserve.grove.selection import Selector
+from gpsserve.grove.subsets import UNKNOWN_ROWS
 from gpsserve.metrics.catalog import METRICS, loss_name
 from gpsserve.model.inputs import CategoryInput, Input, NumberInput
 from gpsserve.report.factors import WORDING, factor_cells, factor_notes
@@ -24,10 +25,9 @@ def provenance(point: Point, selector: Selector) -> list[Panel]:
     grove, model = point.grove, f"For the {describe_point(point)}."
     source = [("Data", grove.command[2])] if grove.command[2:3] not in ((), ("DATA",)) else []
     facts = [*source, *run_facts(grove), *point_facts(point, selector)]
-    panels = [
-        Panel("run", "The run", grid=Grid([], facts, 2)),
-        Panel("deletions", "Rows read, dropped and used", grid=_grid(deletion_rows(grove))),
-    ]
+    panels = [Panel("run", "The run", grid=Grid([], facts, 2))]
+    if grove.rows["learn"] != UNKNOWN_ROWS:
+        panels.append(Panel("deletions", "Rows read, dropped and used", grid=_grid(deletion_rows(grove))))
     if point.details.folds and grove.fold_rows:
         panels.append(
             Panel("folds", "Folds", model, grid=_grid(fold_rows(point)), wide=grove.metric_kind != "squared")
