@@ -242,14 +242,14 @@ class Model:
 
         `data` adds the checks on those records, and takes `target`, `weight` and `where`.
         """
-        from gpsserve.report.checks.scored import described_data
+        from gpsserve.report.checks.data import described_data
         from gpsserve.report.plots import figures
 
         return figures(self._point, self._selector, described_data(data, **options), axis, every_path)
 
     def report(self, output: FilePath, data: Any = None, **options: Any) -> None:
         """Write the HTML file of `gpsserve report`, opening at this point. `data` is as in `plot`."""
-        from gpsserve.report.checks.scored import described_data
+        from gpsserve.report.checks.data import described_data
         from gpsserve.report.page.page import check_report_output, write_report
 
         records = described_data(data, **options)

@@ -96,7 +96,7 @@ def _train(folder: Path) -> Model:
 def _report(folder: Path) -> None:
     from gpsserve.grove.file import load_grove
     from gpsserve.grove.selection import Selector
-    from gpsserve.report.checks.scored import Data
+    from gpsserve.report.checks.data import Data
     from gpsserve.report.page.page import write_report
 
     grove = folder / _GROVE

@@ -58,7 +58,7 @@ def report(
     Example: gpsserve report credit.grv --one-se --data holdout.csv -o credit.html
     """
     from gpsserve.grove.file import load_grove
-    from gpsserve.report.checks.scored import described_data
+    from gpsserve.report.checks.data import described_data
     from gpsserve.report.page.page import check_report_output, write_report
 
     records = described_data(data, target=target, weight=weight, where=where, **reading)

@@ -7,7 +7,7 @@ from plotly.graph_objects import Figure
 from gpsserve.errors import OptionError, quoted
 from gpsserve.grove.grove import Point
 from gpsserve.grove.selection import Selector, criterion
-from gpsserve.report.checks.scored import Data
+from gpsserve.report.checks.data import Data
 from gpsserve.report.checks.section import check
 from gpsserve.report.figures.coefficients import CoefficientPaths, term_names
 from gpsserve.report.figures.performance import AXES, Performance

@@ -1,8 +1,8 @@
 """Scoring a file into a file, a block at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.errors import OptionError, quoted
 from gpsserve.model.model import Model
 from gpsserve.model.names import folded
-from gpsserve.model.records import Records, score_columns
+from gpsserve.model.records import Records, Scores, score_columns
 from gpsserve.tables import arrow
 from gpsserve.tables.coded import without_codes
 from gpsserve.tables.conditions import matching_rows
@@ -25,22 +25,32 @@ from gpsserve.tables.writing.output import Writer
 @dataclass(frozen=True)
 class Request:
     keep: Sequence[str] | None = ()  # the columns to copy; None for all
-    target: str | None = None  # the observed column, if it is not named as in training
-    weight: str | None = None  # for the error figures
+    # The next two name a column. Where there is one block, each may be a table of a vector.
+    target: str | Table | None = None  # the observed values, if they are not named as in training
+    weight: str | Table | None = None  # for the error figures
     where: Sequence[str] = ()
     explain: int = 0  # the number of reasons
 
 
-def write_scores(
-    blocks: Iterable[FileTable], model: Model, writer: Writer, request: Request, first_row: int = 0
-) -> Tally:
-    """`first_row` counts the records that come before these blocks."""
-    tally = Tally()
+class ScoredBlock(NamedTuple):
+    """The records of a block that meet the conditions."""
+
+    table: Table
+    case_ids: Ints
+    target: str | Table | None  # the observed column
+    records: Records
+    scores: Scores
+    weights: Floats
+
+
+def scored_blocks(
+    blocks: Iterable[Table], model: Model, request: Request, tally: Tally, given: Given | None = None
+) -> Iterator[ScoredBlock]:
+    """Score each block and add it to `tally`. Only a file's blocks take conditions."""
     keep_case = _tells_case_apart(model)
     for number, block in enumerate(blocks):
         if number == 0:
-            target = _observed(block, model, request)
-            kept = _kept_positions(block, request.keep, None if model.target.trials else target)
+            target = _observed(block, model, request, given)
             if target is None and observed_column(block, model.target, model.columns):
                 tally.notes.append(
                     f"Without the trials, {quoted(model.target.trials)}, there is no RESIDUAL."
@@ -48,17 +58,29 @@ def write_scores(
         tally.notes += [note for note in block.notes if note not in tally.notes]
         blanked = without_codes(block, model.missing_codes) if request.where else block
         rows = np.flatnonzero(matching_rows(blanked, request.where, keep_case=keep_case))
-        table = block if len(rows) == block.row_count else block.only(rows)
-        records = read_records(table, model, target)
+        table = block if len(rows) == block.row_count else cast(FileTable, block).only(rows)
+        records = read_records(table, model, target, given)
         weights = _weights(table, request.weight, model, records)
         scores = score_records(table, model, records)
-        case_ids = rows + first_row + tally.records + tally.passed_over + 1
-        reasons = model.explain(records, scores, request.explain)
-        columns = score_columns(model.target, scores, records.observed, reasons)
-        writer.write(_output_columns(table, kept, case_ids, columns))
+        case_ids = rows + tally.records + tally.passed_over + 1
         tally.add(model, records, scores, weights)
         tally.passed_over += block.row_count - len(rows)
-        tally.empty_rows += block.empty_rows
+        tally.empty_rows += block.empty_rows if isinstance(block, FileTable) else 0
+        yield ScoredBlock(table, case_ids, target, records, scores, weights)
+
+
+def write_scores(
+    blocks: Iterable[FileTable], model: Model, writer: Writer, request: Request, first_row: int = 0
+) -> Tally:
+    """`first_row` counts the records that come before these blocks."""
+    tally = Tally()
+    for number, block in enumerate(scored_blocks(blocks, model, request, tally)):
+        table, target = cast(FileTable, block.table), cast(str | None, block.target)
+        if number == 0:
+            kept = _kept_positions(table, request.keep, None if model.target.trials else target)
+        reasons = model.explain(block.records, block.scores, request.explain)
+        columns = score_columns(model.target, block.scores, block.records.observed, reasons)
+        writer.write(_output_columns(table, kept, block.case_ids + first_row, columns))
     return tally
 
 
@@ -73,7 +95,7 @@ def _output_columns(
     }
 
 
-def _observed(table: Table, model: Model, request: Request, given: Given | None = None) -> str | None:
+def _observed(table: Table, model: Model, request: Request, given: Given | None) -> str | Table | None:
     target = request.target or scorable_target(table, model, given)
     if request.weight is not None and target is None:
         if target := observed_column(table, model.target, model.columns):
@@ -85,10 +107,12 @@ def _observed(table: Table, model: Model, request: Request, given: Given | None 
     return target
 
 
-def _weights(table: Table, name: str | None, model: Model, records: Records) -> Floats:
-    if name is None or records.observed is None:
+def _weights(table: Table, weight: str | Table | None, model: Model, records: Records) -> Floats:
+    if weight is None or records.observed is None:
         return np.ones(table.row_count)
-    (position,) = table.columns.require([name])
+    if isinstance(weight, Table):
+        table, weight = weight, weight.names[0]
+    (position,) = table.columns.require([weight])
     weights = without_codes(table, model.missing_codes).numbers([position])[0]
     for row in np.flatnonzero(~(weights >= 0) & ~np.isnan(records.observed))[:1].tolist():
         values, codes = table.labels(position)

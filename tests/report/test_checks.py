@@ -10,7 +10,7 @@ from sklearn.datasets import dump_svmlight_file
 
 import gpsserve
 from gpsserve.report.checks import groups, numeric
-from gpsserve.report.checks.scored import Data
+from gpsserve.report.checks.data import Data
 from gpsserve.report.checks.section import check
 from gpsserve.report.checks.separation import separation
 from gpsserve.report.page.packing import packed

@@ -94,3 +94,13 @@ def test_a_large_grove_shows_its_best_points_and_its_leading_terms(opened, tmp_p
     report.page.click("[data-go=best]")
     best = shown_json(grove, "--by", "mrad")
     assert report.selected() == (best["path"], best["point"])
+
+
+@pytest.mark.parametrize("levels", [40, 90])
+def test_a_table_is_whole_or_says_that_it_scrolls(opened, tmp_path, levels):
+    frame = boston().assign(town=[f"t{row % levels}" for row in range(506)])
+    model = gpsserve.train(frame, "MV", family="gamma", force=["town"], no_test=True, elasticity=1).select()
+    model.report(tmp_path / "long.html")
+    card = opened(tmp_path / "long.html").page.locator("[data-panel=factors]")
+    is_cut = card.locator(".scroll").evaluate("(box) => box.scrollHeight > box.clientHeight + 1")
+    assert is_cut == ("Scroll the table" in card.inner_text()) == (levels == 90)

@@ -1,12 +1,9 @@
 """Scoring the records that a model is checked on, keeping only what the checks need."""
 
-import inspect
-import os
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,70 +14,14 @@ from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.grove.grove import Point
 from gpsserve.model.inputs import Input, NumberInput
 from gpsserve.model.model import Model
-from gpsserve.model.records import Records, Scores
-from gpsserve.model.roles import ROLES
+from gpsserve.model.records import Records
 from gpsserve.model.sparse import SparseNumbers
-from gpsserve.tables.coded import without_codes
-from gpsserve.tables.conditions import matching_rows
-from gpsserve.tables.data_files import open_blocks
-from gpsserve.tables.records import read_records, score_records
-from gpsserve.tables.role_columns import Given, take_given
-from gpsserve.tables.score_file import Request, _observed, _tells_case_apart, _weights
-from gpsserve.tables.sources import aligned_vector, open_table
-from gpsserve.tables.table import FileTable, Table
+from gpsserve.report.checks.data import Data, opened
+from gpsserve.tables.role_columns import take_given
+from gpsserve.tables.score_file import scored_blocks
 from gpsserve.tables.tally import Tally
 
 MOST_INPUTS = 12
-
-
-@dataclass(frozen=True)
-class Data:
-    """A file, frame or matrix, with the options of `score`. Beside the last two, columns may be vectors."""
-
-    source: Any
-    target: Any = None
-    weight: Any = None
-    where: Sequence[str] = ()
-    reading: Mapping[str, Any] = field(default_factory=dict)
-    given: Given = field(default_factory=dict)
-
-    @property
-    def file(self) -> str | None:
-        return os.fspath(self.source) if isinstance(self.source, str | os.PathLike) else None
-
-    @property
-    def name(self) -> str:
-        return {None: "the given records", "-": "standard input"}.get(self.file) or Path(self.source).name
-
-
-def described_data(
-    source: Any,
-    *,
-    target: Any = None,
-    weight: Any = None,
-    where: str | Sequence[str] | None = None,
-    **reading: Any,
-) -> Data | None:
-    given = {role: value for role in ROLES if (value := reading.pop(role, None)) is not None}
-    for name in reading.keys() - inspect.signature(open_table).parameters.keys():
-        raise OptionError(f"There is no option {quoted(name)}. docs/python.md lists the options.")
-    if source is not None:
-        return Data(
-            source, target, weight, [where] if isinstance(where, str) else where or (), reading, given
-        )
-    for name, value in {
-        "target": target,
-        "weight": weight,
-        "where": where or None,
-        **reading,
-        **given,
-    }.items():
-        if value is not None:
-            raise OptionError(
-                f"--{name.replace('_', '-')} describes the data to check the model on. "
-                "Give --data too, or leave it out."
-            )
-    return None
 
 
 @dataclass(frozen=True)
@@ -140,18 +81,14 @@ def main_inputs(point: Point, model: Model) -> list[Input]:
 def score_data(point: Point, data: Data) -> Scored:
     model, tally, parts = point.model(), Tally(), []
     main = main_inputs(point, model)
-    for number, block in enumerate(_blocks(point, data)):
-        if number == 0:
-            tally.notes += block.notes
-        rows, records, scores, weights = _score(block, model, data)
-        observed = np.full(len(rows), np.nan) if records.observed is None else records.observed
+    given = take_given(dict(data.given), model.target)
+    blocks, request = opened(point, data)
+    for _, case_ids, _, records, scores, weights in scored_blocks(blocks, model, request, tally, given):
+        observed = np.full(len(case_ids), np.nan) if records.observed is None else records.observed
         linear = scores.response if scores.link is None else scores.link
-        case_ids = rows + tally.records + tally.passed_over + 1
         kept = [_raw_values(item, model, records) for item in main]
-        sizes = records.roles.get("exposure", records.roles.get("trials", np.ones(len(rows))))
+        sizes = records.roles.get("exposure", records.roles.get("trials", np.ones(len(case_ids))))
         parts.append([case_ids, scores.response, linear, observed, weights, sizes, *kept])
-        tally.add(model, records, scores, weights)
-        tally.passed_over += block.row_count - len(rows)
     return _usable(model, tally, main, parts, data)
 
 
@@ -163,42 +100,6 @@ def _raw_values(item: Input, model: Model, records: Records) -> NDArray[Any]:
             return records.numbers.dense(np.where(np.arange(len(model.numbers)) == row, 0, -1))[0].copy()
         return records.numbers[row].copy()
     return records.levels[model.categories.index(item)].copy()
-
-
-def _blocks(point: Point, data: Data) -> Iterable[Table]:
-    names = point.grove.preparation.predictors
-    if data.file is None or any(map(_is_vector, [data.target, data.weight, *data.given.values()])):
-        if data.where:
-            raise OptionError("`where` is for a file with its own target and weight. Choose the rows first.")
-        return [open_table(data.source, matrix_names=names, **data.reading)]
-    return open_blocks(data.file, matrix_names=names, **data.reading)
-
-
-def _is_vector(column: Any) -> bool:
-    return not isinstance(column, str | None)
-
-
-def _score(block: Table, model: Model, data: Data) -> tuple[Ints, Records, Scores, Floats]:
-    """Give the rows that meet the conditions, with their records, scores and weights."""
-    blanked = without_codes(block, model.missing_codes) if data.where else block
-    rows = np.flatnonzero(matching_rows(blanked, data.where, keep_case=_tells_case_apart(model)))
-    if len(rows) < block.row_count and isinstance(block, FileTable):
-        block = block.only(rows)
-    records, weights = _records(block, model, data)
-    return rows, records, score_records(block, model, records), weights
-
-
-def _records(table: Table, model: Model, data: Data) -> tuple[Records, Floats]:
-    given = take_given(dict(data.given), model.target)
-    if _is_vector(data.target):
-        records = read_records(table, model, aligned_vector(data.target, "target", table), given)
-    else:
-        request = Request(target=data.target, weight=None if data.weight is None else "weight")
-        records = read_records(table, model, _observed(table, model, request, given), given)
-    if _is_vector(data.weight):
-        vector = aligned_vector(data.weight, "weight", table)
-        return records, _weights(vector, vector.names[0], model, records)
-    return records, _weights(table, data.weight, model, records)
 
 
 def _usable(

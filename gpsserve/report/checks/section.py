@@ -11,7 +11,8 @@ from gpsserve.errors import listed, quoted
 from gpsserve.grove.grove import Point
 from gpsserve.metrics.catalog import METRICS
 from gpsserve.report.checks.common import by_input, predictions
-from gpsserve.report.checks.scored import Data, Scored, score_data
+from gpsserve.report.checks.data import Data
+from gpsserve.report.checks.scored import Scored, score_data
 from gpsserve.report.families import display_of
 from gpsserve.report.layout import capitalized, counted, figure
 from gpsserve.report.markup import Panel

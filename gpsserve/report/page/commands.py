@@ -7,7 +7,7 @@ from dataclasses import asdict
 from numbers import Real
 
 from gpsserve.grove.selection import Selector
-from gpsserve.report.checks.scored import Data
+from gpsserve.report.checks.data import Data
 
 
 def shell_line(words: Iterable[str]) -> str:
@@ -42,8 +42,8 @@ def _option_words(options: Iterable[tuple[str, object]]) -> Iterator[str]:
 def commands(grove_file: str | None, data: Data | None) -> dict[str, tuple[str, str]]:
     """Give what comes before and after the selector. A word in capitals stands for an unknown file."""
     grove, records, options = _file(grove_file or "GROVE"), "DATA", []
-    if data and data.file not in (None, "-"):
-        records = _file(data.file)
+    if data and data.command_file:
+        records = _file(data.command_file)
     if data and data.file:
         given = [("target", data.target), ("weight", data.weight), *data.reading.items()]
         given += [("where", condition) for condition in data.where]

@@ -15,7 +15,7 @@ from gpsserve.grove.grove import Grove
 from gpsserve.grove.paths import BLEND
 from gpsserve.grove.selection import Selector, criterion, select
 from gpsserve.metrics.catalog import METRICS
-from gpsserve.report.checks.scored import Data
+from gpsserve.report.checks.data import Data
 from gpsserve.report.checks.section import check
 from gpsserve.report.families import display_of
 from gpsserve.report.figures.performance import address
@@ -81,7 +81,7 @@ def write_report(
         factors=rate_table(chosen),
         provenance=provenance(chosen, selector),
         grove_name=grove_file and Path(grove_file).name,
-        has_data_file=bool(data and data.file not in (None, "-")),
+        has_data_file=bool(data and data.command_file),
         plain_lines=summarize_point(grove, selector, _TERMS_WITHOUT_SCRIPTS).split("\n"),
         style=Markup(asset("page.css")),
         contents=Markup(packed(contents)),
