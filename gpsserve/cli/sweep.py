@@ -82,6 +82,8 @@ def sweep(
         )
     else:
         print(tabulate_runs(settings, points))
+    if len({point.grove.family for point in points}) > 1:
+        print("Each family has its own loss. Compare them by --json's test MSE or MAD.", file=sys.stderr)
     if folder:
         print(f"\nSaved the groves in {quoted(folder, 200)}.", file=sys.stderr)
 

@@ -85,7 +85,7 @@ class Family:
     losses: type[Losses]
     parameters: tuple[Parameter, ...] = ()
     has_likelihood: bool = True
-    loss_has_zero: bool = True  # it is 0 for a perfect fit, so that a fraction of it means something
+    loss_has_zero: bool = True  # a fraction of it means something: it is 0 at best, and no outlier owns it
     is_tuned_apart: bool = False  # the own parameters solve equations of their own, and do not lower the loss
     quadratic: bool = False
     closest_fit: float = 1e-9  # a path ends once this fraction of the first loss is left
@@ -108,6 +108,15 @@ class Family:
 
     def at(self, linear: Floats, targets: Targets, own: Floats) -> Losses:
         return self.losses(self, linear, targets, own)
+
+    def sizes(self, losses: Floats, own: Floats) -> Floats:
+        """Give the loss of which a step removes a fraction. `own` has an array row for each model.
+
+        Without a natural zero it is about the mean deviance of rows that are no outliers.
+        """
+        if self.loss_has_zero:
+            return losses
+        return np.ones(len(losses)) if self.has_likelihood else 2 * np.exp(own[:, 0])
 
     def linked(self, mean: Floats) -> Floats:
         return mean if self.is_location else np.log(mean if self.link == "log" else mean / (1 - mean))

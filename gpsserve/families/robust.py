@@ -1,6 +1,7 @@
 """Losses that a few wild values cannot sway. The working parameter is log(scale); z is residual / scale."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from gpsserve.families.family import Family, Jet, Losses, Parameter, Targets
 _BEND = 1.345
 _INSIDE = math.erf(_BEND / math.sqrt(2))
 _NORMAL_MEAN = _INSIDE + _BEND**2 * (1 - _INSIDE) - _BEND * math.sqrt(2 / math.pi) * math.exp(-(_BEND**2) / 2)
-_LEAST_MEDIAN = 1e-4  # of the mean, for a target that has one value in most rows
-_SCALE = (Parameter("scale", np.exp, -25.0, 5.0),)
+# Of a scale over the target's standard deviation, and of one where most rows have the same target.
+_LEAST_LOG_SCALE, _LEAST_TIED_LOG_SCALE = -32.0, -9.0
+_SCALE = (Parameter("scale", np.exp, _LEAST_LOG_SCALE, 5.0),)
 
 
 class _Robust(Losses):
@@ -82,7 +84,7 @@ class AbsoluteError(_Robust):
 
     def _measure(self) -> None:
         self._size = np.square(self._z)
-        self._size += np.square(self._smoothing * (1 + _LEAST_MEDIAN * self._mean / self._scale))
+        self._size += self._smoothing**2
         np.sqrt(self._size, out=self._size)
         self.loss = self._size * (2 * self._scale)
 
@@ -109,15 +111,22 @@ class AbsoluteError(_Robust):
     deviance = test_loss = misfit
 
 
+def for_tied_target(family: Family) -> Family:
+    """Where most rows have one target, a robust scale would fall to 0 and hold every path at its start."""
+    first, *others = family.parameters
+    parameters = (first._replace(low=_LEAST_TIED_LOG_SCALE), *others)
+    return replace(family, parameters=parameters, loss_has_zero=not family.has_likelihood)
+
+
 CAUCHY = Family("cauchy", "identity", "any", Cauchy, _SCALE, loss_has_zero=False)
-HUBER = Family("huber", "identity", "any", Huber, _SCALE, has_likelihood=False, closest_fit=1e-6)
+HUBER = Family("huber", "identity", "any", Huber, _SCALE, has_likelihood=False, loss_has_zero=False)
 LAD = Family(
     "lad",
     "identity",
     "any",
     AbsoluteError,
-    (Parameter("median", np.exp, -18.0, 5.0, is_saved=False), *_SCALE),
+    (Parameter("median", np.exp, _LEAST_LOG_SCALE, 5.0, is_saved=False), *_SCALE),
     has_likelihood=False,
+    loss_has_zero=False,
     is_tuned_apart=True,
-    closest_fit=1e-6,
 )

@@ -15,7 +15,7 @@ class ZeroInflated(Losses):
     def __init__(self, family: Family, linear: Floats, targets: Targets, own: Floats) -> None:
         base = cast(Family, family.base)
         self._zero = (targets.observed == 0).astype(linear.dtype)
-        self._base_has_zeros = base.is_discrete
+        self._base_has_zeros, self._has_deviance = base.is_discrete, base.loss_has_zero
         # A stand-in where the base has no density. No share of such a row is the base's.
         shown = targets if base.is_discrete else targets._replace(observed=targets.observed + self._zero)
         self._base = base.losses(family, linear, shown, own[:-1])
@@ -27,7 +27,7 @@ class ZeroInflated(Losses):
 
     @lazy
     def loss(self) -> Floats:
-        others = (self._base_misfit - 2 * np.log(self._rest)) * (1 - self._zero)
+        others = (self._base.loss - 2 * np.log(self._rest)) * (1 - self._zero)
         return others - np.log(self._zero_mass) * (2 * self._zero)
 
     def gradient(self) -> Floats:
@@ -49,16 +49,22 @@ class ZeroInflated(Losses):
             [*mixed, *doubted, self._extra * self._rest - doubt],
         )
 
+    def misfit(self) -> Floats:
+        return self._misfit
+
+    deviance = misfit
+
     @lazy
-    def _base_misfit(self) -> Floats:
-        return self._base.misfit()
+    def _misfit(self) -> Floats:
+        """A base's deviance lacks a part of its likelihood, but not where the target is 0."""
+        return self.loss + (self._base.misfit() - self._base.loss) if self._has_deviance else self.loss
 
     @lazy
     def _base_mass(self) -> Floats:
         """The probability of a 0 from the base, on the rows that are 0."""
         if not self._base_has_zeros:
             return np.zeros_like(self._extra)
-        return np.exp(bounded(self._base_misfit * -0.5)) * self._rest
+        return np.exp(bounded(self._base.loss * -0.5)) * self._rest
 
     @lazy
     def _zero_mass(self) -> Floats:
@@ -81,6 +87,5 @@ def zero_inflated(base: Family) -> Family:
         support=base.support if base.is_discrete else "zero or more",
         losses=ZeroInflated,
         parameters=(*base.parameters, Parameter("zero_probability", _probability, -14.0, 14.0, first=-1.0)),
-        loss_has_zero=False,
         base=base,
     )

@@ -41,7 +41,8 @@ def _resampled(problem: Problem, seed: int, draws: Iterator[int], count: int) ->
     while True:
         shards = problem.shards.derive(partial(_with_repeats, partition, seed, tuple(chosen)))
         weights, sums, squares = shards.total(_target_sums)
-        is_constant = spreads_from(sums / weights, squares / weights, True)[1:] == 0
+        own, *spreads = spreads_from(sums / weights, squares / weights, True)
+        is_constant = (np.array(spreads) == 0) & (own > 0)
         if not is_constant.any():
             break
         chosen = [next(draws) if again else draw for draw, again in zip(chosen, is_constant, strict=True)]

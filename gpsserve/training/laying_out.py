@@ -29,13 +29,8 @@ class Transform(NamedTuple):
     dtype: type
 
 
-def _net_target(raw: RawRows, removes_offsets: bool) -> Floats:
+def net_target(raw: RawRows, removes_offsets: bool) -> Floats:
     return raw.observed - raw.offsets if removes_offsets and raw.offsets is not None else raw.observed
-
-
-def target_reach(raw: RawRows) -> float:
-    """Give the largest target, or number of trials."""
-    return float(abs(raw.observed if raw.trials is None else raw.trials).max(initial=0))
 
 
 def _for_dense_sources(design: Design, raw: RawRows, work: Callable[[slice, Source], None]) -> None:
@@ -54,7 +49,7 @@ def typical_values(design: Design, learn_parts: int, removes_offsets: bool, raw:
     if not len(learn):
         return []
     sample = learn[np.linspace(0, len(learn) - 1, _SHIFT_SAMPLE).astype(np.intp)]
-    values = np.vstack([design.dense_values(raw, sample), _net_target(raw, removes_offsets)[sample]])
+    values = np.vstack([design.dense_values(raw, sample), net_target(raw, removes_offsets)[sample]])
     return [np.sort(values)[:, _SHIFT_SAMPLE // 2].copy()]
 
 
@@ -76,7 +71,7 @@ def part_sums(
     _for_dense_sources(design, raw, add_dense)
     add_dense(
         slice(-1, None),
-        Source(_net_target(raw, removes_offsets)[np.newaxis], np.arange(1), np.arange(len(parts))),
+        Source(net_target(raw, removes_offsets)[np.newaxis], np.arange(1), np.arange(len(parts))),
     )
     if (sparse := raw.sparse) is not None:
         sorted_parts, weights = parts[ordering.order], raw.weights[ordering.order]
@@ -104,7 +99,7 @@ def lay_out(design: Design, transform: Transform, raw: RawRows) -> Rows:
         scaled *= raw.sparse.values
         matrix = SparseMatrix(DenseMatrix(values), raw.sparse._replace(values=scaled.astype(transform.dtype)))
     observed = (
-        _net_target(raw, transform.removes_offsets)[order] - transform.target_centre
+        net_target(raw, transform.removes_offsets)[order] - transform.target_centre
     ) / transform.target_scale
     offsets: Floats | None = (
         None if raw.offsets is None else (raw.offsets[order] / transform.target_scale).astype(transform.dtype)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpsserve.arrays import Floats, Ints
+from gpsserve.families.family import Family
 from gpsserve.training.methods.gps_round import advance
 from gpsserve.training.penalties import Penalties
 from gpsserve.training.surface import Moments, OwnSlopes, Request, Surface
@@ -43,7 +44,7 @@ class Lockstep:
     penalties: Penalties
     pace: Pace
     width: int  # of a walker's working set
-    is_quadratic: bool
+    family: Family
     tuner: Tuner | None  # for a family with own parameters
 
     def walk(self, after_round: Callable[[], None]) -> Trails:
@@ -77,7 +78,10 @@ class Lockstep:
             self._settle(pending, slopes.losses, slopes.intercept_gradients, trails)
         for walker in np.flatnonzero(states["taken_back"]).tolist():
             slopes.gradients[states["place"][walker]] = old_gradients[old_places[walker]]
-        arrive(states, moving, slopes.losses, slopes.test_losses, slopes.intercept_gradients, self.pace)
+        sizes = self.family.sizes(slopes.losses, walkers.own[moving])
+        arrive(
+            states, moving, slopes.losses, sizes, slopes.test_losses, slopes.intercept_gradients, self.pace
+        )
         if self.tuner:
             trails.levels.append(states["gauge"] * states["loss"])
             trails.own.append(walkers.own.copy())
@@ -134,7 +138,7 @@ class Lockstep:
         walkers, pace = self.walkers, self.pace
         requests = [self._request(teams, columns) for teams, columns, _ in batches]
         curvatures = covariances = self.surface.moments(requests)
-        if pace.most_correlation < 1 and not self.is_quadratic:
+        if pace.most_correlation < 1 and not self.family.quadratic:
             covariances = self.surface.moments([request._replace(models=None) for request in requests])
 
         def step(task: tuple[tuple[Ints, Ints, Ints], Moments, Moments]) -> Round:
@@ -153,7 +157,7 @@ class Lockstep:
     def _request(self, teams: Ints, columns: Ints) -> Request:
         """A team's Hessian is taken on its first member's rows, where its first moving member stands."""
         states = self.walkers.states
-        if self.is_quadratic:
+        if self.family.quadratic:
             return Request(states["fit"][teams[:, 0]], columns, None)
         leaders = teams[np.arange(len(teams)), states["finished"][teams].argmin(axis=1)]
         return Request(states["fit"][teams[:, 0]], columns, self.walkers.models(leaders))

@@ -24,7 +24,7 @@ class ColumnRules(NamedTuple):
     strengths: Floats  # 0 bars a column
     girths: Floats  # UNPENALIZED forces it in
     signs: Floats  # the only sign that its coefficient may take, or 0
-    strides: Floats  # the furthest that its coefficient may move in a round
+    strides: Floats  # how far its coefficient may move freely in a round
     standardized: bool
 
 

@@ -1,6 +1,6 @@
 """The numbers that the engine works on: the laid-out shards, and what is known of them all."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -11,7 +11,6 @@ from gpsserve.errors import DataError, OptionError, quoted
 from gpsserve.families.family import Family
 from gpsserve.model.inputs import Target
 from gpsserve.training import laying_out
-from gpsserve.training.log_gamma import log_gamma
 from gpsserve.training.matrices.standardizing import Scaling, scaling_from, spreads_from
 from gpsserve.training.memory.job import check_memory, job_shape
 from gpsserve.training.options import Options
@@ -19,13 +18,13 @@ from gpsserve.training.partition import Partition
 from gpsserve.training.preparation.prepared import Prepared
 from gpsserve.training.rows import Rows
 from gpsserve.training.shards import Shards
+from gpsserve.training.tailoring import tailored
 
 FEW_COLUMNS = 128  # up to here, the defaults are SPM's
 EXACT_COLUMNS = 512  # squared error on this many columns steps on all of them at once
 _MOST_GRAM_VALUES = 1 << 25
 _MOST_ASKED_GRAM_VALUES = 1 << 27
 _SINGLE_PRECISION_FROM_VALUES = (1 << 20, 1 << 18)  # with few columns, and with many
-_SMOOTHING_A_ROW, _SMOOTHINGS = 0.0005, (0.002, 0.05)
 _SHIFTING_ROLES = {"offset", "exposure", "trials"}
 CYCLES_AT_A_TIME = 50  # resamples that walk together
 
@@ -63,17 +62,15 @@ class Problem:
 
 def pose_problem(prepared: Prepared, options: Options) -> Problem:
     """The precision and the use of Gram matrices follow from the data's shape alone."""
-    design, partition, family, raw = (
-        prepared.design,
-        prepared.partition,
-        _for_run(prepared, options),
-        prepared.shards,
-    )
+    design, partition, raw = prepared.design, prepared.partition, prepared.shards
+    family, suits_single = tailored(prepared, options)
     columns, has_intercept = design.column_count, not options.no_intercept
     if not columns:
         raise design.nothing_varies(np.zeros(0))
     uses_gram = family.quadratic and _uses_gram(columns, max(partition.learns_from.shape), options)
-    dtype = _precision(prepared, options)
+    is_large = columns * partition.learn_rows >= _SINGLE_PRECISION_FROM_VALUES[columns > EXACT_COLUMNS]
+    is_exact = options.speed == 1 or options.method == "mle"
+    dtype = np.float32 if is_large and suits_single and not is_exact else np.float64
     shape = job_shape(prepared, options, np.dtype(dtype).itemsize, uses_gram, CYCLES_AT_A_TIME)
     check_memory(shape, prepared, options)
 
@@ -115,29 +112,6 @@ def pose_problem(prepared: Prepared, options: Options) -> Problem:
     )
 
 
-def _for_run(prepared: Prepared, options: Options) -> Family:
-    """LAD's smoothing costs most in the rows that the fit passes through, of which each column makes one."""
-    rows_a_column = prepared.partition.learn_rows / (prepared.design.column_count + 1)
-    return replace(
-        prepared.family,
-        power=options.power or Family.power,
-        smoothing=float(np.clip(_SMOOTHING_A_ROW * rows_a_column, *_SMOOTHINGS))
-        / (4 if options.method == "mle" else 1),
-        log_gamma=log_gamma,
-    )
-
-
-def _precision(prepared: Prepared, options: Options) -> type:
-    columns, most = prepared.design.column_count, prepared.family.most_single
-    is_large = (
-        columns * prepared.partition.learn_rows >= _SINGLE_PRECISION_FROM_VALUES[columns > EXACT_COLUMNS]
-    )
-    if not is_large or options.speed == 1 or options.method == "mle":
-        return np.float64
-    is_in_range = most == np.inf or 1e-6 < max(prepared.shards.map(laying_out.target_reach)) <= most
-    return np.float32 if is_in_range else np.float64
-
-
 def _uses_gram(columns: int, fits: int, options: Options) -> bool:
     if options.algorithm == "auto":
         return columns <= EXACT_COLUMNS and fits * columns**2 <= _MOST_GRAM_VALUES
@@ -158,10 +132,18 @@ def _scale_target(
     spreads = spreads_from(means, mean_squares, has_intercept or not family.is_location)
     if not np.isfinite(spreads).all():
         raise _too_large(target.name)
-    if not spreads[0] or not (family.quadratic or spreads.all()):
+    varies = spreads > 0
+    if family.link == "log" and (target.offset or target.exposure):  # then one count is still many rates
+        varies = shift + means > 0
+    if not varies[0]:
         raise DataError(
-            f"The target {quoted(target.name)} has only one value in the learn rows"
-            f"{' of a fold' if spreads[0] else ''}. Add rows with another value, or train with --no-test."
+            f"The target {quoted(target.name)} has only one value in the learn rows. Add rows with "
+            "another value."
+        )
+    if not (family.quadratic or varies.all()):
+        raise DataError(
+            f"The target {quoted(target.name)} has only one value in the learn rows of a fold. Add rows with "
+            "another value, or train with --no-test."
         )
     if not family.is_location:
         return TargetScaling(0.0, 1.0, shift + means, np.ones(len(spreads)))

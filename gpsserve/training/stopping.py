@@ -37,7 +37,8 @@ class Watcher:
         self._states = states
         self._rows = problem.partition.learn_rows
         self._tested = "test" in problem.partition.samples
-        self._loss_is_a_likelihood = not (problem.family.quadratic or problem.family.parameters)
+        family = problem.family
+        self._loss_is_a_likelihood = family.has_likelihood and family.loss_has_zero and not family.quadratic
         self._seeks_best = cut is None
         self._history = np.empty((0, 2, len(states)))  # by review: each walker's progress and test loss
         self._reviews = 0

@@ -32,9 +32,11 @@ class Tuner:
             steps *= lengths[going, np.newaxis]
             is_short = abs(steps / step_units(self.problem, values[going])).max(axis=1) <= self.short
             promises = (steps * found.slopes[going]).sum(axis=1)
-            sizes = found.losses[going] if self.problem.family.loss_has_zero else 1.0
+            sizes = self.problem.family.sizes(found.losses[going], values[going, 1:])
             values[going[is_short]] += steps[is_short]
-            is_last = is_short | (promises <= self.little * sizes)
+            # Near a parameter's limit the loss is flat, and the way back promises little at first.
+            is_returning = (steps[:, 1:] * np.sign(values[going, 1:]) < -self.short).any(axis=1)
+            is_last = is_short | ((promises <= self.little * sizes) & ~is_returning)
             going, trials = going[~is_short], (values[going] + steps)[~is_short]
             if not len(going):
                 break

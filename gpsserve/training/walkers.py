@@ -15,7 +15,7 @@ from gpsserve.training.surface import Models
 _LEAST_KEPT_PROMISE = 0.25
 _DAMPING_GROWTH = 4.0
 _MOST_DAMPING = 1e4
-_LEAST_LOSS = 0.01  # that a round can leave of a loss with no natural zero
+_LEAST_LEFT = 0.01  # the share that a round can leave of a loss with no natural zero
 FEWEST_STEPS = 2000  # what `--learn-rate auto` aims to give a weak signal
 
 # What a walker knows of a column: it is in its `touched` list, a round that stood has moved it, it is barred.
@@ -168,7 +168,7 @@ def settle(walkers: Walkers, taken: Round, losses: Floats, intercept_gradients: 
         walker = taken.teams[team, place % members]
         state, coefficients = walkers.states[walker], walkers.coefficients[walker]
         loss, promised = losses[state.place] - state.zero, state.loss - log[-1, LOSS]
-        loss = loss if pace.loss_has_zero or not loss < _LEAST_LOSS else _LEAST_LOSS
+        loss = loss if pace.loss_has_zero or not loss < _LEAST_LEFT * state.loss else _LEAST_LEFT * state.loss
         kept[place] = promised > 0 and state.loss - loss > _LEAST_KEPT_PROMISE * promised
         for k in range(taken.counts[team]):
             column, before = taken.columns[team, k], taken.before[place, k]
@@ -199,24 +199,21 @@ def arrive(
     states: NDArray[Any],
     moving: Ints,
     losses: Floats,
+    sizes: Floats,
     test_losses: Floats,
     intercept_gradients: Floats,
     pace: Pace,
 ) -> None:
-    """Note where each walker now stands, unless its round was taken back.
-
-    A likelihood with own parameters has no natural zero. Its loss counts as 1 at the start of every round,
-    which is about its mean deviance once those parameters fit.
-    """
+    """Note where each walker now stands, unless its round was taken back. Its loss counts as its size."""
     for place in range(len(moving)):
         state = states[moving[place]]
         if state.taken_back:
             state.taken_back = False
             continue
-        state.zero = 0.0 if pace.loss_has_zero else losses[place] - 1
+        state.zero = losses[place] - sizes[place]
         if pace.is_retuned and state.loss > 0:
-            state.gauge *= state.loss / (losses[place] - state.zero)
-        state.loss, state.test_loss = losses[place] - state.zero, test_losses[place]
+            state.gauge *= state.loss / sizes[place]
+        state.loss, state.test_loss = sizes[place], test_losses[place]
         state.intercept_gradient = intercept_gradients[place]
         if math.isnan(state.first_loss):
             state.first_loss = state.loss

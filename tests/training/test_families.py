@@ -146,13 +146,44 @@ def test_lad_ends_within_a_thousandth_of_the_least_absolute_error(rows, columns)
         assert row_losses(data, model).mean() < 1.001 * least
 
 
+@pytest.mark.parametrize("value", [1e7, 1e12])
 @pytest.mark.parametrize("family", ["cauchy", "huber", "lad"])
-def test_a_wild_value_does_not_sway_a_robust_fit(family):
+def test_a_wild_value_does_not_sway_a_robust_fit(family, value):
     data = sample(family)
-    wild = data._replace(y=np.where(np.arange(400) == 7, 1e7, data.y))
+    wild = data._replace(y=np.where(np.arange(400) == 7, value, data.y))
     for options in ({"method": "mle"}, {"elasticity": 1}):
         end = wild.train(no_test=True, **options).select(by="loss")
         np.testing.assert_allclose(numbers(end), best_fit(family).coefficients, atol=0.02)
+
+
+@pytest.mark.parametrize("family", ["huber", "lad"])
+def test_missing_codes_left_in_a_large_target_do_not_sway_a_robust_fit(family):
+    data = sample(family, rows=30_000, columns=40)
+    wild = data._replace(y=np.where(np.arange(30_000) % 100 == 0, 999_999_999, data.y))
+    end = wild.train(no_test=True, elasticity=1).select(point=200)
+    np.testing.assert_allclose(numbers(end)[1:], np.array([0.5, -0.3, 0.2]) / 3, atol=0.01)
+
+
+def test_zero_inflated_counts_in_the_thousands():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(400, 2))
+    y = rng.poisson(np.exp(8 + x @ [0.5, -0.3])) * (rng.random(400) > 0.3)
+    assert numbers(gpsserve.train(x, y, family="zi-poisson").select(), 2) == pytest.approx(
+        [8, 0.5, -0.3], abs=0.01
+    )
+
+
+def test_one_huge_amount_does_not_stop_the_unpenalized_fit():
+    data = sample("gamma")
+    y, x = np.where(np.arange(400) == 7, 1e15, data.y), sm.add_constant(data.x)
+    found = numbers(gpsserve.train(data.x, y, family="gamma", method="mle", no_test=True).select())
+    np.testing.assert_allclose(x.T @ (y / np.exp(x @ found) - 1) / 400, 0, atol=1e-5)  # the score equations
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_unpenalized_fit_of_an_exact_target(seed):
+    x = np.random.default_rng(seed).normal(size=(50, 3))
+    assert numbers(gpsserve.train(x, 1 + x @ [2, 3, 4], method="mle").select()) == pytest.approx([1, 2, 3, 4])
 
 
 def test_lad_of_a_target_that_is_mostly_zero():
@@ -280,6 +311,23 @@ def test_rows_with_no_exposure_are_left_out_and_a_count_may_have_two_values():
     )
     assert model.event is None
     assert np.exp(model.constant) == pytest.approx(data.y[2:].mean() / 2)
+
+
+def test_one_event_for_each_subject_gives_the_exponential_hazard():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 1))
+    time = rng.exponential(np.exp(-x[:, 0]))
+    model = gpsserve.train(
+        x, np.ones(300), family="poisson", exposure=time, method="mle", bootstrap=3
+    ).select()
+    fit = sm.GLM(time, sm.add_constant(x), sm.families.Gamma(sm.families.links.Log())).fit(tol=1e-12)
+    np.testing.assert_allclose(numbers(model, 1), -fit.params, atol=1e-6)
+
+
+def test_a_fold_does_without_a_level_whose_only_event_it_holds_out():
+    data = CLAIMS.assign(y=np.where(CLAIMS.index == 39, 1, CLAIMS.y))
+    model = gpsserve.train(data, "y", family="poisson", method="mle", save_folds=True).select()
+    assert ["zone=c" in fold.coefficients for fold in model.folds] == [True] * 9 + [False]
 
 
 def test_separated_classes_have_no_unpenalized_fit():

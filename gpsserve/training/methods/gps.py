@@ -70,7 +70,7 @@ def take_steps(
     Each step lowers the loss by the fraction `rate`, or as far as its column can. A column is live while a
     full step on it would lower the loss by the fraction `live`. It may enter only while there are
     `vacancies`, and only at every `speed`-th step unless no other is live; it then bars its `conflicts`.
-    A column rests once it has moved by its stride, beyond which the quadratic does not hold.
+    Beyond its stride the quadratic does not hold: a column then moves only as a logarithm grows, and rests.
 
     With the intercept profiled out, H = moments - total * means means'. A row of it is written to `hessian`
     when its column first steps. Stepping ends when no column is live, the loss is down to `least_loss`, the
@@ -109,12 +109,13 @@ def take_steps(
             break
         slack = 1 - rate * loss * curvature / (g * g)
         move = rate * loss / (g * (1 + math.sqrt(slack))) if slack > 0 else g / curvature
-        is_spent = abs(travelled[column] + move) > strides[column]
-        move = math.copysign(strides[column], move) - travelled[column] if is_spent else move
+        spent = abs(travelled[column] + move) / strides[column]
+        if spent > 1:
+            move = math.copysign(strides[column] * (1 + math.log(spent)), move) - travelled[column]
         if before * (before + move) < 0 and units[column] >= 0:
-            move, is_spent = -before, False
+            move, spent = -before, 0.0
         travelled[column] += move
-        live_bounds[column] = math.inf if is_spent else live_bounds[column]
+        live_bounds[column] = math.inf if spent > 1 else live_bounds[column]
         after = before + move
         vacancies += int(after == 0) - int(before == 0)
         for j in range(len(conflicts) if before == 0 else 0):

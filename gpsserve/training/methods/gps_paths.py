@@ -80,7 +80,7 @@ class Walk:
         )
         self._single_steps = options.speed == 1 and not self._exact_quadratic
         first = self._surface.slopes(np.zeros(1, np.intp), as_models(self._starts[:1]))
-        self._first_loss = float(first.losses[0]) if problem.family.loss_has_zero else 1.0
+        self._first_loss = float(problem.family.sizes(first.losses, self._starts[0].own[np.newaxis])[0])
         self.rate = rate or options.learn_rate or self._automatic_rate(first.gradients[0])
 
     def paths(
@@ -119,7 +119,7 @@ class Walk:
             self._penalties,
             self._pace(),
             self._width(),
-            problem.family.quadratic,
+            problem.family,
             Tuner(problem, self._surface) if problem.family.parameters else None,
         ).walk(after_round)
         for walker, log in enumerate(

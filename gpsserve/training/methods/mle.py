@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gpsserve.arrays import Bools, Floats
 from gpsserve.errors import DataError, OptionError, listed
 from gpsserve.grove.paths import MLE, Coefficients
 from gpsserve.limits import MOST_UNPENALIZED_TERMS
@@ -38,7 +39,10 @@ class MleRun:
 
 
 def _fits(problem: Problem, design: Design) -> list[Coefficients]:
-    """Give each fit's one point. A fold may run away, as when a level's only event is held out."""
+    """Give each fit's one point.
+
+    A fold does without a term that runs away in it, as when a level's only event is held out.
+    """
     usable, surface = problem.scaling.rulers > 0, surface_of(problem)
     _check_size(int(usable[0].sum()), problem.partition.learn_rows)
     little = _LITTLE_FOR_LAD if problem.family.name == "lad" else _LITTLE
@@ -50,11 +54,15 @@ def _fits(problem: Problem, design: Design) -> list[Coefficients]:
         raise _no_convergence(whole, design)
     fits = [whole.best]
     for fit in range(1, len(nulls)):
-        kept = usable[fit, whole.best.columns]
-        start = whole.best._replace(columns=whole.best.columns[kept], values=whole.best.values[kept])
-        if not kept.any():
-            start = nulls[fit]
-        fits.append(newton(problem, surface, fit, start, _MOST_PASSES, little).best)
+        kept, best = usable[fit, whole.best.columns], nulls[fit]
+        while kept.any():
+            start = whole.best._replace(columns=whole.best.columns[kept], values=whole.best.values[kept])
+            found = newton(problem, surface, fit, start, _MOST_PASSES, little)
+            if found.runaway is None:
+                best = found.best
+                break
+            kept[kept] = ~_runs_away(found.runaway)
+        fits.append(best)
     return [_as_point(without_zeros(fit), problem) for fit in fits]
 
 
@@ -66,16 +74,17 @@ def _check_size(terms: int, rows: int) -> None:
         )
 
 
+def _runs_away(move: Floats) -> Bools:
+    return abs(move) >= _NAMED_SHARE * abs(move).max()
+
+
 def _no_convergence(found: Newton, design: Design) -> DataError:
     if found.runaway is None:
         return DataError(
             f"The unpenalized fit does not converge in {_MOST_PASSES} passes. Use --method gps, fewer "
             "--predictors or a simpler --family."
         )
-    sizes = abs(found.runaway)
-    terms = [
-        design.term(column) for column in found.best.columns[sizes >= _NAMED_SHARE * sizes.max()].tolist()
-    ]
+    terms = [design.term(column) for column in found.best.columns[_runs_away(found.runaway)].tolist()]
     names = [term_name(term, design.inputs) for term in terms]
     return DataError(
         f"The unpenalized fit does not converge: larger coefficients of {listed(names)} always fit better, "

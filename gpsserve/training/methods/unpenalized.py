@@ -16,7 +16,10 @@ _COLLINEAR = 1e3  # directions with a curvature under this many roundings get no
 _NUDGE = 1e-3  # of an own parameter, to see how the columns' gradients depend on it
 # A move runs away when the rows that it changes have under this share of the mean curvature.
 _RUNAWAY_CURVATURE = 1e-7
-_SHORTEST_MOVE = 1e-4
+_RUNAWAY_PROMISE = 1e-5  # and it promises no more than this
+_LEAST_CURVATURE = 1e-10  # of the mean: one wild row may own all of that
+_LONGEST_MOVE = 2.0  # the root mean square of a move of the linear predictor, under a log or logit link
+_LEAST_SIZE = 1e-8  # a perfect fit's loss is only rounding
 
 
 class Newton(NamedTuple):
@@ -63,18 +66,24 @@ def newton(problem: Problem, surface: Surface, fit: int, start: Start, passes: i
     """Go on until a pass promises under the fraction `little` of the loss."""
     best, best_loss, trial, length = start, np.inf, start, 1.0
     is_apart, ups = problem.family.is_tuned_apart, _NUDGE * np.eye(len(start.own))
-    nudges = np.concatenate([ups, -ups])
+    nudges, rounding = np.concatenate([ups, -ups]), 4 * float(np.finfo(problem.dtype).eps)
     for _ in range(passes if len(start.columns) else 0):
         others = [best.own] if is_apart else [trial.own + nudge for nudge in nudges]
         models = as_models([trial, *(trial._replace(own=own) for own in others)])
         slopes = surface.slopes(np.full(1 + len(others), fit), models)
-        if slopes.losses[int(is_apart)] <= best_loss + 4 * abs(best_loss) * np.finfo(problem.dtype).eps:
-            best, best_loss, length = trial, slopes.losses[0], min(1.0, 2 * length)
+        if slopes.losses[int(is_apart)] <= best_loss + rounding * abs(best_loss):
+            best, best_loss, length = trial, slopes.losses[0], min(1.0, 4 * length)
             move = _newton_move(problem, surface, fit, best, slopes.gradients[:, start.columns])
-            if move.is_runaway or move.promise <= little * (best_loss if problem.family.loss_has_zero else 1):
-                return Newton(best, not move.is_runaway, move.values if move.is_runaway else None)
-        elif (length := length / 2) < _SHORTEST_MOVE:  # only rounding is left
-            return Newton(best, True, None)
+            size = max(_LEAST_SIZE, problem.family.sizes(slopes.losses[:1], best.own[np.newaxis])[0])
+            if move.is_runaway and move.promise <= _RUNAWAY_PROMISE * max(1, size):
+                return Newton(best, False, move.values)
+            if move.promise <= little * size:
+                return Newton(best, True, None)
+            length = min(length, move.longest)
+        else:
+            length /= 2
+            if length * move.promise <= rounding * max(size, abs(best_loss)):
+                return Newton(best, move.promise <= _RUNAWAY_PROMISE * size, None)
         trial = Start(
             best.intercept + length * float(move.others[0]),
             best.columns,
@@ -88,6 +97,7 @@ class _Move(NamedTuple):
     values: Floats
     others: Floats  # the intercept and the own parameters
     promise: float
+    longest: float  # the most of it that may be taken
     is_runaway: bool
 
 
@@ -103,7 +113,8 @@ def _newton_move(problem: Problem, surface: Surface, fit: int, at: Start, gradie
         found.values[found.places[0], : count + 1, : count + 1].astype(np.float64)
         for found in surface.moments(requests)
     )
-    own = surface.own_slopes(fits, models)
+    family, own = problem.family, surface.own_slopes(fits, models)
+    moments += (not family.is_location) * _LEAST_CURVATURE * moments[count, count] * plain
     slopes, bends = own.slopes[0], own.bends[0].copy()
     bends[0, 0] = moments[count, count]
     is_apart = problem.family.is_tuned_apart
@@ -121,14 +132,14 @@ def _newton_move(problem: Problem, surface: Surface, fit: int, at: Start, gradie
     others[0] -= means @ moved
     whole = np.append(moved, others[0])
     change, weighted = whole @ plain @ whole, whole @ moments @ whole
-    is_runaway = not problem.family.is_location and weighted < _RUNAWAY_CURVATURE * change * bends[0, 0]
-    is_runaway |= (
-        problem.family.link == "logit"
-        and own.losses[0] < _RUNAWAY_CURVATURE
-        and problem.family.loss_has_zero
-        and change > 0.1
-    )
-    return _Move(moved, others, float(moved @ gradients[0] + others @ slopes), bool(is_runaway))
+    promise = float(moved @ gradients[0] + others @ slopes)
+    if family.is_location:
+        return _Move(moved, others, promise, 1.0, False)
+    is_separated = family.loss_has_zero and own.losses[0] < _RUNAWAY_CURVATURE and change > 0.1
+    is_runaway = is_separated or weighted < _RUNAWAY_CURVATURE * change * bends[0, 0]
+    has_zeros = family.support not in ("positive", "share")
+    longest = _LONGEST_MOVE / max(_LONGEST_MOVE, np.sqrt(abs(change)))
+    return _Move(moved, others, promise, longest, bool(has_zeros and is_runaway))
 
 
 def _solve(hessian: Floats, sides: Floats, rounding: float) -> Floats:

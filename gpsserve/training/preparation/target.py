@@ -81,7 +81,7 @@ def _settle(marked: Marked, column: Column, codes: MissingCodes, options: Option
         return _binary(name, classes, tally.code_weights(classes), options)._replace(is_text=True)
     weights = shards.merged(partial(_few_values, marked.top_weight), _merged_values)
     values = sorted(weights)
-    if options.trials is None or not values:
+    if all(getattr(options, role) is None for role in ROLES) or not values:
         _require_variation(name, [spell_number(value) for value in values])
     if may_be_binary and len(values) == 2:
         classes = Levels(tuple(Level(spell_number(value), (value + 0.0,)) for value in values), numeric=True)
