@@ -72,7 +72,7 @@ class ErrorFigures:
     def _pool(self, records: int, weight: float, mean: float, spread: float) -> None:
         """Sums of squares about each block's own mean are merged, since raw ones would cancel."""
         share, shift = weight / (self._weight + weight), mean - self._mean
-        self._spread += spread + self._weight * share * shift**2
+        self._spread += spread + self._weight * share * shift * shift
         self._mean += share * shift
         self._weight += weight
         self.records += records

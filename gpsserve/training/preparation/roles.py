@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from gpsserve.errors import DataError, OptionError, quoted
+from gpsserve.errors import OptionError, quoted
 from gpsserve.model.values import level_text
-from gpsserve.tables.sources import vector_table
+from gpsserve.tables.sources import aligned_vector
 from gpsserve.tables.table import Table
 from gpsserve.training.options import Options
 from gpsserve.training.preparation.columns import Column
@@ -60,19 +60,7 @@ def _vector(table: Table, values: Any, role: str) -> Column:
     name = role
     while table.columns.find(name) is not None:
         name += "_"
-    vector = vector_table(values, name)
-    if vector.row_count != table.row_count:
-        raise DataError(
-            f"The {role} has {vector.row_count:,} values, and {table.source} {table.row_count:,} rows."
-        )
-    ours, theirs = table.index, vector.index
-    is_labelled = ours is not None and hasattr(values, "iloc")
-    if is_labelled and not ours.equals(theirs) and set(ours) == set(theirs):
-        raise DataError(
-            f"The {role} has the index of {table.source} in another order. Match them with "
-            ".loc[frame.index], or give .to_numpy() to match rows by position."
-        )
-    return Column(vector, 0)
+    return Column(aligned_vector(values, name, table), 0)
 
 
 def _texts(column: Column) -> list[str]:
