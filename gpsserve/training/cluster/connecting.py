@@ -68,11 +68,16 @@ def missing_extra() -> OptionError:
 def _client(stack: ExitStack, address: str, security: Any = None) -> Any:
     from distributed import Client
 
+    # A client that fails to connect must be closed here. Left to the collector, it would close at any moment,
+    # and wait for ever if another client were just starting.
+    client = Client.__new__(Client)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # on libraries' versions; the one that matters is checked
-            client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, security=security)
+            Client.__init__(client, address, timeout=CONNECT_SECONDS, set_as_default=False, security=security)
     except (OSError, ValueError, RuntimeError, TypeError) as error:
+        with suppress(AttributeError):  # it failed before it had anything to close
+            client.close()
         cause = "" if isinstance(error, OSError) else f" Dask says {quoted(error, 200)}."
         raise ClusterError(
             f"No Dask scheduler answers at {quoted(address, 200)}.{cause} Give the address that "

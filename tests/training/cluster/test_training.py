@@ -1,5 +1,6 @@
 """Training on a real scheduler with two workers."""
 
+import gc
 import json
 import os
 import pickle
@@ -11,7 +12,7 @@ from contextlib import closing
 import dask.dataframe as dd
 import numpy as np
 import pytest
-from distributed import get_worker
+from distributed import Client, get_worker
 from distributed.protocol import deserialize_bytes, serialize_bytes
 from threadpoolctl import threadpool_info
 
@@ -152,6 +153,8 @@ def test_a_scheduler_that_does_not_answer(folder, monkeypatch):
         for address in (f"127.0.0.1:{unused.getsockname()[1]}", "nothing://127.0.0.1", "127.0.0.1:port"):
             with pytest.raises(ClusterError, match="No Dask scheduler answers at"):
                 trained(folder, scheduler=address)
+            # One that is left half open could deadlock another when it is collected.
+            assert all(item.status != "connecting" for item in gc.get_objects() if type(item) is Client)
 
 
 def test_a_scheduler_that_has_no_worker_and_one_that_goes_away(folder, tmp_path, monkeypatch):
