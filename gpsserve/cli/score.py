@@ -103,10 +103,11 @@ def score(
     """
     from gpsserve.tables.data_files import open_blocks
     from gpsserve.tables.folders.listing import is_folder
+    from gpsserve.tables.folders.pieces import folder_blocks
     from gpsserve.tables.score_file import Request, write_scores
     from gpsserve.tables.writing.delimited import DelimitedWriter
     from gpsserve.tables.writing.output import check_table_output, table_writer
-    from gpsserve.training.cluster.scoring import folder_blocks, score_in_parts
+    from gpsserve.training.cluster.scoring import score_in_parts
 
     if ids and keep_all:
         raise OptionError("--keep-all copies the --id columns too. Give only one of them.")

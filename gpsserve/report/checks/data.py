@@ -13,11 +13,11 @@ from gpsserve.grove.grove import Point
 from gpsserve.model.roles import ROLES
 from gpsserve.tables.data_files import open_blocks
 from gpsserve.tables.folders.listing import is_folder
+from gpsserve.tables.folders.pieces import folder_blocks
 from gpsserve.tables.role_columns import Given
 from gpsserve.tables.score_file import Request
 from gpsserve.tables.sources import aligned_vector, open_table
 from gpsserve.tables.table import Table
-from gpsserve.training.cluster.scoring import folder_blocks
 
 
 @dataclass(frozen=True)

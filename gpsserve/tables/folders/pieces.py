@@ -1,6 +1,6 @@
 """The pieces of some files. They follow from the files alone, so no choice of machines can change a model."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from gpsserve.tables.folders.listing import DataFile, data_files
 from gpsserve.tables.folders.parquet_pieces import ParquetPiece, parquet_pieces
 from gpsserve.tables.folders.text_pieces import TextPiece, text_pieces
 from gpsserve.tables.formats import NPZ, PARQUET, SVMLIGHT, is_gzipped, source_name
-from gpsserve.tables.table import Table
+from gpsserve.tables.table import FileTable, Table
 
 CELLS_A_PIECE = 1 << 22
 _BYTES_A_CELL = 4  # of text; few, since a cell takes more room once it is read
@@ -116,3 +116,9 @@ def _check_unchanged(file: DataFile) -> None:
             f"The file {quoted(file.path, 200)} had {file.size:,} bytes, and now has {size:,}. It must not "
             "change during a run, and every worker must see the same file."
         )
+
+
+def folder_blocks(data: Path, reading: Reading) -> Iterator[FileTable]:
+    """Read one piece at a time."""
+    found, bundles = survey(data, reading)
+    return (piece.read(found.names) for bundle in bundles for piece in bundle)

@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -16,7 +16,7 @@ from gpsserve.tables.folders.pieces import Reading
 from gpsserve.tables.folders.scores_folder import check_folder_output, part_name, put_in_place, scratch_beside
 from gpsserve.tables.formats import PARQUET, extension, other_format
 from gpsserve.tables.score_file import Request, write_scores
-from gpsserve.tables.table import FileTable, Table
+from gpsserve.tables.table import Table
 from gpsserve.tables.tally import Tally
 from gpsserve.tables.writing.output import check_table_output, table_writer
 from gpsserve.training.cluster.connecting import connected, is_dask_frame
@@ -31,12 +31,6 @@ class _Part(NamedTuple):
     piece: Any
     first_row: int
     path: Path
-
-
-def folder_blocks(data: Path, reading: Reading) -> Iterator[FileTable]:
-    """Read one piece at a time."""
-    heading, bundles = opened_pieces(data, reading, None)
-    return (piece.read(heading.names) for bundle in bundles for piece in bundle)
 
 
 def for_each_table(work: Callable[[Table], Result], data: Any, reading: Reading, client: Any) -> list[Result]:
