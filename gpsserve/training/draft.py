@@ -35,6 +35,7 @@ class Draft:
         self._measurer = measurer
         self._save_folds = save_folds
         self._fits: dict[str, Fits] = {}
+        self._models: dict[tuple[str, int], list[Coefficients]] = {}
 
     def add_paths(self, paths: Sequence[NewPath]) -> None:
         """Measure the paths. Each one's best point gets details."""
@@ -84,7 +85,10 @@ class Draft:
 
     def models(self, point: Point) -> list[Coefficients]:
         """Give each fit's model at a point, in the matrix's units."""
-        return [points.only(point.index) for points in self._fits[point.path.name]]
+        key = (point.path.name, point.index)
+        if key not in self._models:
+            self._models[key] = [points.only(point.index) for points in self._fits[point.path.name]]
+        return self._models[key]
 
     def out_of_fold(self, point: Point) -> dict[str, NDArray[Any]]:
         """Score each learn row with the fold that held it out."""

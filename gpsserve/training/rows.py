@@ -75,7 +75,9 @@ class Rows:
 
     def slices(self, parts: Bools) -> list[slice]:
         """Give the rows of the marked parts, in as few slices as there can be."""
-        edges = self.bounds[np.flatnonzero(np.diff(parts, prepend=False, append=False))].tolist()
+        marked = np.zeros(len(parts) + 2, bool)
+        marked[1:-1] = parts
+        edges = self.bounds[marked[1:] != marked[:-1]].tolist()
         return [slice(*pair) for pair in zip(edges[::2], edges[1::2], strict=True) if pair[0] < pair[1]]
 
     def parts(self, rows: slice) -> Ints:

@@ -1,6 +1,7 @@
 """A training run from end to end."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple, Protocol
 
@@ -27,6 +28,8 @@ from gpsserve.training.saving import in_raw_units, with_terms
 from gpsserve.training.sources import Sources
 from gpsserve.training.threads import working_threads
 
+_FEWEST_SHARED_VALUES = 1 << 14  # on fewer, threads only get in each other's way
+
 
 class Method(Protocol):
     def grow(self, draft: Draft) -> dict[str, float]:
@@ -49,17 +52,23 @@ def train_grove(sources: Sources, target: Any, options: Options, progress: Progr
     progress.update("Preparing the data", 0.0)
     with working_threads(options.threads), on_compiling(progress.compiling):
         data = prepare(sources, target, options)
-        problem = pose_problem(data, options)
-        method = _METHODS[options.method](problem, data.design, options, progress)
-        draft = _start_draft(data, problem, options, sources.words)
-        settings = method.grow(draft)
-        if options.bootstrap:
-            _bootstrap(draft, method, problem, options, progress)
-        out_of_fold = draft.out_of_fold(draft.best()) if options.save_oob else None
-        paths = notable_paths(draft.grove) if options.brief else draft.grove.paths
-        return Trained(
-            with_terms(replace(draft.grove, paths=paths, settings=settings), problem, data), out_of_fold
-        )
+        is_tiny = data.partition.learn_rows * data.design.column_count < _FEWEST_SHARED_VALUES
+        with working_threads(1) if is_tiny and options.bootstrap is None else nullcontext():
+            return _grow(data, options, sources.words, progress)
+
+
+def _grow(data: Prepared, options: Options, words: list[str], progress: Progress) -> Trained:
+    problem = pose_problem(data, options)
+    method = _METHODS[options.method](problem, data.design, options, progress)
+    draft = _start_draft(data, problem, options, words)
+    settings = method.grow(draft)
+    if options.bootstrap:
+        _bootstrap(draft, method, problem, options, progress)
+    out_of_fold = draft.out_of_fold(draft.best()) if options.save_oob else None
+    paths = notable_paths(draft.grove) if options.brief else draft.grove.paths
+    return Trained(
+        with_terms(replace(draft.grove, paths=paths, settings=settings), problem, data), out_of_fold
+    )
 
 
 def _start_draft(data: Prepared, problem: Problem, options: Options, words: list[str]) -> Draft:
