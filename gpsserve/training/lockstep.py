@@ -15,7 +15,7 @@ from gpsserve.families.family import Family
 from gpsserve.training.methods.gps_round import advance
 from gpsserve.training.penalties import Penalties
 from gpsserve.training.surface import Moments, OwnSlopes, Request, Surface
-from gpsserve.training.threads import share
+from gpsserve.training.threads import share, spans
 from gpsserve.training.tuning import Tuner
 from gpsserve.training.walkers import INTERCEPT, LOSS, Pace, Round, Walkers, arrive, settle
 from gpsserve.training.working_sets import WorkingSets, choose_working_sets
@@ -152,7 +152,12 @@ class Lockstep:
             )
             return taken._replace(log=taken.log[: starts[-1]].copy())
 
-        return share(step, list(zip(batches, curvatures, covariances, strict=True)))
+        tasks = list(zip(batches, curvatures, covariances, strict=True))
+        (teams, columns, counts), curvature, covariance = tasks[0]
+        if len(tasks) == len(teams) == 1:  # a lone team's members can still step side by side
+            halves = spans(0, teams.size, -(-teams.size // 2))
+            tasks = [((teams[:, half].copy(), columns, counts), curvature, covariance) for half in halves]
+        return share(step, tasks)
 
     def _request(self, teams: Ints, columns: Ints) -> Request:
         """A team's Hessian is taken on its first member's rows, where its first moving member stands."""

@@ -22,6 +22,7 @@ from gpsserve.training.tailoring import tailored
 
 FEW_COLUMNS = 128  # up to here, the defaults are SPM's
 EXACT_COLUMNS = 512  # squared error on this many columns steps on all of them at once
+_TALL_ROWS_A_COLUMN = 16  # from here, Gram matrices pay on twice as many
 _MOST_GRAM_VALUES = 1 << 25
 _MOST_ASKED_GRAM_VALUES = 1 << 27
 _SINGLE_PRECISION_FROM_VALUES = (1 << 20, 1 << 18)  # with few columns, and with many
@@ -67,7 +68,7 @@ def pose_problem(prepared: Prepared, options: Options) -> Problem:
     columns, has_intercept = design.column_count, not options.no_intercept
     if not columns:
         raise design.nothing_varies(np.zeros(0))
-    uses_gram = family.quadratic and _uses_gram(columns, max(partition.learns_from.shape), options)
+    uses_gram = family.quadratic and _uses_gram(columns, partition, options)
     is_large = columns * partition.learn_rows >= _SINGLE_PRECISION_FROM_VALUES[columns > EXACT_COLUMNS]
     is_exact = options.speed == 1 or options.method == "mle"
     dtype = np.float32 if is_large and suits_single and not is_exact else np.float64
@@ -112,9 +113,11 @@ def pose_problem(prepared: Prepared, options: Options) -> Problem:
     )
 
 
-def _uses_gram(columns: int, fits: int, options: Options) -> bool:
+def _uses_gram(columns: int, partition: Partition, options: Options) -> bool:
+    fits = max(partition.learns_from.shape)
     if options.algorithm == "auto":
-        return columns <= EXACT_COLUMNS and fits * columns**2 <= _MOST_GRAM_VALUES
+        is_tall = columns <= 2 * EXACT_COLUMNS and partition.learn_rows >= _TALL_ROWS_A_COLUMN * columns
+        return (columns <= EXACT_COLUMNS or is_tall) and fits * columns**2 <= _MOST_GRAM_VALUES
     fits = max(fits, min(options.bootstrap or 0, CYCLES_AT_A_TIME))
     if options.algorithm == "covariance" and fits * columns**2 > _MOST_ASKED_GRAM_VALUES:
         raise OptionError(

@@ -21,7 +21,7 @@ from gpsserve.training.threads import share, spans
 
 _VALUES_A_RUN = 1 << 20
 _POINTS_A_RUN = (25, 200)  # the fewest and the most
-_MOST_RANKED_VALUES = 1 << 25  # a ranked run is held whole
+_MOST_RANKED_VALUES = 1 << 23  # a ranked run is held whole
 
 Fits = Sequence[Coefficients]  # a path's points for each fit, in the matrix's units
 

@@ -7,7 +7,7 @@ from gpsserve.training.measuring.sums import SUM_COUNT
 _DOUBLE = 8
 _FEWEST_STEPS = 500  # of a path. A step has four doubles in its log, and two in its points and its moves.
 _SPARSE_BLOCK_ROWS = 1 << 15
-_RANKED_POINTS, _MOST_RANKED_VALUES = 25, 1 << 25
+_RANKED_POINTS, _MOST_RANKED_VALUES = 25, 1 << 23
 
 
 class Shape(NamedTuple):

@@ -89,7 +89,9 @@ def parts_of_splits(splits: Splits, table_rows: Ints) -> tuple[Ints, Bools, Bool
     for number in np.flatnonzero(uses.sum(axis=2).min(axis=1) == 0)[:1].tolist():
         raise DataError(f"Split {number + 1} of --folds has no usable row to learn from, or none to test on.")
     patterns = np.packbits(uses.reshape(-1, len(table_rows)), axis=0)
-    _, firsts, parts = np.unique(patterns, axis=1, return_index=True, return_inverse=True)
+    parts = np.zeros(len(table_rows), np.intp)
+    for byte in patterns:
+        _, firsts, parts = np.unique(256 * parts + byte, return_index=True, return_inverse=True)
     if len(firsts) > MOST_SPLIT_PARTS:
         raise DataError(
             f"The splits of --folds treat the rows in {len(firsts):,} different ways, and the limit is "
