@@ -1,4 +1,4 @@
-"""Measure what training costs beside its steps: starting, compiling, memory, and growth with the data.
+"""Measure what training costs beside its steps: starting, compiling, resampling, memory and growth.
 
     python benchmarks/training_costs.py BOSTON_CSV
 
@@ -15,6 +15,8 @@ from pathlib import Path
 
 from problems import SHAPES, Shape, simulate
 from racing import DEFAULT, ENVIRONMENT, run
+
+import gpsserve
 
 LASSO_CV = """
 import sys, pandas, sklearn.linear_model
@@ -80,12 +82,26 @@ def starting(boston: Path) -> None:
     )
 
 
+def resampling() -> None:
+    for name in ("small", "tall", "mid", "tall_logistic", "wide_logistic"):
+        problem, seconds = simulate(SHAPES[name], seed=0), []
+        for cycles in (2, None, 100):  # the first loads the kernels
+            start = time.perf_counter()
+            gpsserve.train(problem.x, problem.y, bootstrap=cycles)
+            seconds.append(time.perf_counter() - start)
+        print(
+            f"{name}: 100 bootstrap cycles add {seconds[2] / seconds[1] - 1:.1f} x a default run", flush=True
+        )
+    print()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("boston", type=Path)
     starting(parser.parse_args().boston)
+    resampling()
     for rows, columns, dtype, family in LARGE_MATRICES:
         extra = float(process_seconds("-c", MEMORY, rows, columns, dtype, family)[1])
         print(
