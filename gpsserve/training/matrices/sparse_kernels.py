@@ -9,15 +9,7 @@ from gpsserve.arrays import Floats, Ints
 from gpsserve.training.kernels import inlined_kernel, kernel
 from gpsserve.training.matrices.lanes import add_lanes
 from gpsserve.training.matrices.matrix import Moves
-
-
-@kernel
-def _first_from(rows: Ints, low: int, high: int, row: int) -> int:
-    """Give the first place from `low` up to `high` that holds `row` or a later one."""
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if rows[middle] < row else (low, middle)
-    return low
+from gpsserve.training.searching import first_from
 
 
 @inlined_kernel
@@ -25,8 +17,8 @@ def _within(starts: Ints, rows: Ints, column: int, first_row: int, count: int) -
     """Give the places of a column's values in the slice, unsigned so that they index without a check."""
     low, high = starts[column], starts[column + 1]
     if low < high and (rows[low] < first_row or rows[high - 1] >= first_row + count):
-        low = _first_from(rows, low, high, first_row)
-        high = _first_from(rows, low, high, first_row + count)
+        low = first_from(rows, low, high, first_row)
+        high = first_from(rows, low, high, first_row + count)
     return np.uintp(low), np.uintp(high)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpsserve.arrays import Floats, Ints
 from gpsserve.training.kernels import kernel
+from gpsserve.training.searching import first_from
 
 
 def rank_evenly(scores: Floats, is_event: Ints, top_share: float, out: Floats) -> None:
@@ -24,15 +25,6 @@ def _make_keys(bits: Ints, is_event: Ints, all_but_sign: int) -> None:
         for row in range(len(own)):
             size = integer(own[row] & (all_but_sign - 1))
             own[row] = integer(-size if own[row] < 0 else size) | integer(is_event[row])
-
-
-@kernel
-def _first_from(keys: Ints, key: int | np.intp) -> int:
-    low, high = 0, len(keys)
-    while low < high:
-        middle = (low + high) >> 1
-        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
-    return low
 
 
 @kernel
@@ -65,9 +57,9 @@ def _rank_sorted(all_keys: Ints, top_rows: float, out: Floats) -> None:
         # The top rows end among those that have the score `edge`, which share what room is left.
         edge = np.intp(keys[len(keys) - 1 - int(top_rows)]) & ~1
         start, middle, stop = (
-            _first_from(keys, edge),
-            _first_from(keys, edge + 1),
-            _first_from(keys, edge + 2),
+            first_from(keys, 0, len(keys), edge),
+            first_from(keys, 0, len(keys), edge + 1),
+            first_from(keys, 0, len(keys), edge + 2),
         )
         above, caught = keys[stop:], 0
         for place in range(len(above)):

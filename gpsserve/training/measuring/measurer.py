@@ -15,13 +15,10 @@ from gpsserve.grove.paths import Coefficients
 from gpsserve.metrics.catalog import Kind, Sample, measured_names
 from gpsserve.training.measuring import passes, ranking
 from gpsserve.training.measuring.moves import as_moves
+from gpsserve.training.measuring.runs import run_length
 from gpsserve.training.measuring.sums import CORRELATION, ROW_MEANS, SQUARES
 from gpsserve.training.problem import Problem
 from gpsserve.training.threads import share, spans
-
-_VALUES_A_RUN = 1 << 20
-_POINTS_A_RUN = (25, 200)  # the fewest and the most
-_MOST_RANKED_VALUES = 1 << 23  # a ranked run is held whole
 
 Fits = Sequence[Coefficients]  # a path's points for each fit, in the matrix's units
 
@@ -92,10 +89,7 @@ class Measurer:
     def job(self, fits: Fits, sample: str) -> passes.Job:
         facts = self._facts[sample]
         rows = max(1, facts.rows // len(self._problem.shards))
-        length = int(np.clip(_VALUES_A_RUN // rows, *_POINTS_A_RUN))
-        runs = spans(
-            0, len(fits[0]), min(length, max(1, _MOST_RANKED_VALUES // rows)) if self._binary else length
-        )
+        runs = spans(0, len(fits[0]), run_length(rows, self._binary))
         starts = [run.start for run in runs]
         moves = {fit: as_moves(fits[fit], starts, self._problem) for fit in facts.fits.tolist()}
         bins = ranking.bins_for(fits[0]) if self._binary and self._is_binned else None

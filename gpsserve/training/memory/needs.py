@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
+from gpsserve.training.measuring.runs import FEWEST_POINTS_A_RUN, MOST_RANKED_VALUES
 from gpsserve.training.measuring.sums import SUM_COUNT
 
 _DOUBLE = 8
 _FEWEST_STEPS = 500  # of a path. A step has four doubles in its log, and two in its points and its moves.
 _SPARSE_BLOCK_ROWS = 1 << 15
-_RANKED_POINTS, _MOST_RANKED_VALUES = 25, 1 << 23
 
 
 class Shape(NamedTuple):
@@ -47,7 +47,9 @@ def needs(shape: Shape, mapped: bool = False) -> dict[str, int]:
         gradients = 2 * (_DOUBLE if shape.uses_gram else size)
         return count * (columns * (gradients + 13 * mapped) + block * size + steps * 4 * _DOUBLE)
 
-    ranks = min(_RANKED_POINTS * own_rows, _MOST_RANKED_VALUES) * size + shape.paths * own_rows * 2 * _DOUBLE
+    ranks = (
+        min(FEWEST_POINTS_A_RUN * own_rows, MOST_RANKED_VALUES) * size + shape.paths * own_rows * 2 * _DOUBLE
+    )
     resampling = shape.resamples * (rows * size + own_rows * _DOUBLE + columns * size)
     stages = [
         {
